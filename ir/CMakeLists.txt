@@ -1,0 +1,1 @@
+fluorite_room(ir PUBLIC fmt::fmt)
