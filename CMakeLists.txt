@@ -23,3 +23,7 @@ include(CTest)
 include(cmake/Rooms.cmake)
 
 add_subdirectory(ir)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
