@@ -1,0 +1,167 @@
+#include "ir/interpreter.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "ir/number.h"
+
+namespace fluorite {
+namespace {
+
+using Known = std::optional<Element>;
+
+Dim as_formula(const Element& element) {
+  const Dim* formula = std::get_if<Dim>(&element);
+  return formula ? *formula : Dim(std::get<int64_t>(std::get<Number>(element)));
+}
+
+Dim truncating_div(const Dim& a, const Dim& b, const Facts& facts) {
+  const Dim same_sign = facts.simplify(equal(less(a, 0), less(b, 0)));
+  const Dim quotient = select(same_sign, floor_div(a, b), -floor_div(-a, b));
+  return select(equal(b, 0), 0, quotient);
+}
+
+// Formulas are exact where the model's integers would wrap. They agree for anything that can be an
+// extent in int32 or int64, so narrower and unsigned types are left to the kernels.
+std::optional<Dim> compute_formula(const ScalarNode& node, const Shape& args, const Facts& facts) {
+  if (node.type != kBool && node.type != kInt32 && node.type != kInt64) return std::nullopt;
+  const Dim& a = args.front();
+  const Dim& b = args.back();
+  const auto if_bool = [&](const Dim& result) {
+    return node.type.is_bool() ? std::optional(result) : std::nullopt;
+  };
+  switch (node.op) {
+      // clang-format off
+    case Op::kCast: return node.type.is_bool() ? not_equal(a, 0) : a;
+    case Op::kNeg: return -a;
+    case Op::kAbs: return max(a, -a);
+    case Op::kAdd: return a + b;
+    case Op::kSub: return a - b;
+    case Op::kMul: return a * b;
+    case Op::kDiv: return truncating_div(a, b, facts);
+    case Op::kMod: return select(equal(b, 0), 0, floor_mod(a, b));
+    case Op::kRem: return select(equal(b, 0), 0, a - b * truncating_div(a, b, facts));
+    case Op::kMin: return min(a, b);
+    case Op::kMax: return max(a, b);
+    case Op::kNot: return if_bool(negation(a));
+    case Op::kAnd: return if_bool(both(a, b));
+    case Op::kOr: return if_bool(either(a, b));
+    case Op::kXor: return if_bool(not_equal(a, b));
+    case Op::kEqual: return equal(a, b);
+    case Op::kLess: return less(a, b);
+    case Op::kLessEqual: return at_most(a, b);
+    case Op::kSelect: return select(a, args[1], b);
+    default: return std::nullopt;
+      // clang-format on
+  }
+}
+
+// Evaluates scalars at one point of a stage.
+class Point {
+ public:
+  Point(Index coordinates, const ElementSource& source, const Facts& facts)
+      : substitute_(axis_substitution(std::move(coordinates))), source_(source), facts_(facts) {}
+
+  std::optional<int64_t> constant(const Dim& dim) {
+    return facts_.simplify(substitute_(dim)).constant();
+  }
+
+  Known value(const std::vector<Scalar>& nodes) {
+    for (const Scalar& node : nodes) {
+      const Known element = compute_node(*node);
+      if (!element) return std::nullopt;
+      values_.emplace(&*node, *element);
+    }
+    return values_.at(&*nodes.back());
+  }
+
+ private:
+  Element simplified(const Dim& formula, DType type) const {
+    const Dim simple = facts_.simplify(formula);
+    if (const auto number = simple.constant()) return convert(*number, type);
+    return simple;
+  }
+
+  Known load(const ScalarNode& node, const Access& access, const std::vector<Element>& operands) {
+    const std::optional<int64_t> happens = constant(node.dim);
+    if (happens == 0) return convert(int64_t{0}, node.type);
+    const Dim offset = operands.empty() ? 0 : as_formula(operands[0]);
+    const std::optional<int64_t> address = constant(access.address() + offset);
+    return happens && address ? source_(access.buffer, *address) : std::nullopt;
+  }
+
+  Known compute_node(const ScalarNode& node) {
+    std::vector<Element> operands;
+    std::vector<Number> numbers;
+    for (const Scalar& operand : node.operands) {
+      const Element& element = operands.emplace_back(values_.at(&*operand));
+      if (const Number* number = std::get_if<Number>(&element)) numbers.push_back(*number);
+    }
+
+    if (node.op == Op::kConstant) return node.number;
+    if (node.op == Op::kDim) return simplified(substitute_(node.dim), node.type);
+    if (node.access) return load(node, *node.access, operands);
+    if (node.op == Op::kSelect && std::holds_alternative<Number>(operands[0])) {
+      return operands[as_formula(operands[0]) == 0 ? 2 : 1];
+    }
+
+    const DType operand_type = node.operands.back().type();
+    if (numbers.size() == operands.size()) {
+      if (node.op == Op::kCast) return convert(numbers[0], node.type, operand_type);
+      return compute(node.op, operand_type, numbers);
+    }
+    if (operand_type.is_float()) return std::nullopt;
+    Shape formulas;
+    std::ranges::transform(operands, std::back_inserter(formulas), as_formula);
+    try {
+      const std::optional<Dim> formula = compute_formula(node, formulas, facts_);
+      return formula ? Known(simplified(*formula, node.type)) : std::nullopt;
+    } catch (const std::overflow_error&) {
+      return std::nullopt;  // A kernel wraps, as the model asks.
+    }
+  }
+
+  DimRewriter substitute_;
+  const ElementSource& source_;
+  const Facts& facts_;
+  std::unordered_map<const ScalarNode*, Element> values_;
+};
+
+bool run_stage(const Stage& stage, std::vector<Element>& result, const ElementSource& source,
+               const Facts& facts) {
+  const Shape extents = facts.simplify(stage.extents);
+  const std::optional<int64_t> count = product(extents).constant();
+  if (!count || stage.reduction) return false;
+
+  const std::vector<Scalar> nodes = nodes_of({stage.value});
+  const Dim store = stage.store.address();
+  for (int64_t flat = 0; flat < *count; ++flat) {
+    Index coordinates(extents.size());
+    Dim rest = flat;
+    for (size_t axis = extents.size(); axis-- > 0; rest = floor_div(rest, extents[axis])) {
+      coordinates[axis] = floor_mod(rest, extents[axis]);
+    }
+    Point point(std::move(coordinates), source, facts);
+    const std::optional<int64_t> happens = point.constant(stage.when);
+    if (happens == 0) continue;
+    const std::optional<int64_t> address = point.constant(store);
+    const Known element = point.value(nodes);
+    if (!happens || !address || !element) return false;
+    result.at(*address) = *element;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::vector<Element>> interpret(std::span<const Stage> stages, int64_t size,
+                                              const ElementSource& source, const Facts& facts) {
+  std::vector<Element> result(size);
+  for (const Stage& stage : stages) {
+    if (!run_stage(stage, result, source, facts)) return std::nullopt;
+  }
+  return result;
+}
+
+}  // namespace fluorite

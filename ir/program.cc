@@ -1,0 +1,36 @@
+#include "ir/program.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace fluorite {
+
+BufferId Program::add_buffer(Buffer buffer) {
+  buffers.push_back(std::move(buffer));
+  return buffers.size() - 1;
+}
+
+bool Program::runs_at_load(const Kernel& kernel) const {
+  return buffers[kernel.stages.front().store.buffer].role == Buffer::Role::kDerived;
+}
+
+std::string to_string(const Program& program) {
+  constexpr std::array kRoles = {"input", "output", "constant", "derived", "intermediate"};
+  std::string text;
+  for (BufferId id = 0; id < program.buffers.size(); ++id) {
+    const Buffer& buffer = program.buffers[id];
+    text += fmt::format("b{}: {} {}[{}] {:?}\n", id, kRoles.at(static_cast<size_t>(buffer.role)),
+                        to_string(buffer.type), to_string(buffer.size), buffer.name);
+  }
+  for (const Guard& guard : program.guards) {
+    text += fmt::format("guard {}\n", to_string(guard.condition));
+  }
+  for (const Kernel& kernel : program.kernels) {
+    text += "launch\n";
+    for (const Stage& stage : kernel.stages) text += to_string(stage);
+  }
+  return text;
+}
+
+}  // namespace fluorite

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/facts.h"
+#include "ir/guard.h"
+#include "ir/stage.h"
+
+namespace fluorite {
+
+// Little-endian, row-major tensor data.
+using Data = std::shared_ptr<const std::vector<std::byte>>;
+
+struct Buffer {
+  enum class Role : uint8_t {
+    kInput,
+    kOutput,
+    kConstant,      // In the weights file.
+    kDerived,       // Computed from constants, once, at load.
+    kIntermediate,  // In the arena.
+  };
+
+  std::string name;
+  Role role = Role::kIntermediate;
+  DType type;
+  Dim size;   // In elements.
+  Data data;  // A constant's value, or an input's default.
+};
+
+// An input or output of the model. Each has a buffer of its own.
+struct Port {
+  std::string name;
+  BufferId buffer = 0;
+  Shape shape;  // For an input, as declared: each extent is a constant or one symbol.
+  std::vector<int64_t> default_shape;  // Of an input's default, if its buffer has data.
+};
+
+// Where a symbol gets its value. Any other axis declared with the same symbol must agree.
+struct Binding {
+  enum class Source : uint8_t { kExtent, kElement };
+
+  Dim symbol;
+  Source source = Source::kExtent;
+  size_t input = 0;
+  size_t position = 0;  // The axis, or the element of an int32 or int64 input.
+};
+
+// Stages that run as one launch. None reads what another writes.
+struct Kernel {
+  std::vector<Stage> stages;
+};
+
+struct Program {
+  std::string name;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<Buffer> buffers;
+  std::vector<Port> inputs, outputs;
+
+  std::vector<Binding> bindings;  // By symbol id.
+  // Checked in order before any kernel runs, so each may rely on those before it.
+  std::vector<Guard> guards;
+  Facts facts;  // What holds once they have all passed.
+
+  std::vector<Kernel> kernels;  // Producers first.
+
+  BufferId add_buffer(Buffer buffer);
+  // Whether it writes derived buffers.
+  bool runs_at_load(const Kernel& kernel) const;
+};
+
+std::string to_string(const Program& program);
+
+}  // namespace fluorite

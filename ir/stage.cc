@@ -1,0 +1,136 @@
+#include "ir/stage.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <cmath>
+#include <unordered_map>
+
+namespace fluorite {
+namespace {
+
+std::string access_text(const Access& access) {
+  return fmt::format("b{}[{}]", access.buffer, to_string(access.address()));
+}
+
+std::string condition_text(const Dim& when) {
+  return when == 1 ? "" : fmt::format(" if {}", to_string(when));
+}
+
+std::string number_text(const Number& number) {
+  const double* real = std::get_if<double>(&number);
+  if (real && std::isnan(*real)) return fmt::format("nan({:x})", std::bit_cast<uint64_t>(*real));
+  return std::visit([](auto value) { return fmt::to_string(value); }, number);
+}
+
+std::string node_text(const ScalarNode& node, const std::vector<std::string>& operands) {
+  if (node.op == Op::kConstant) return number_text(node.number);
+  if (node.op == Op::kDim) return to_string(node.dim);
+  if (!node.access) return fmt::format("{}({})", to_string(node.op), fmt::join(operands, ", "));
+  const std::string offset = operands.empty() ? "" : fmt::format(" offset by {}", operands[0]);
+  return access_text(*node.access) + offset + condition_text(node.dim);
+}
+
+}  // namespace
+
+StageKind Stage::kind() const {
+  if (!reduction) return StageKind::kGather;
+  return reduction->windows.empty() ? StageKind::kReduce : StageKind::kContract;
+}
+
+Shape Stage::all_extents() const {
+  Shape all = extents;
+  if (reduction) all.insert(all.end(), reduction->extents.begin(), reduction->extents.end());
+  return all;
+}
+
+std::vector<Scalar> Stage::roots() const {
+  std::vector<Scalar> all = {value};
+  if (reduction) all.insert(all.end(), reduction->factors.begin(), reduction->factors.end());
+  return all;
+}
+
+std::vector<Scalar> Stage::loads() const {
+  std::vector<Scalar> nodes = nodes_of(roots());
+  std::erase_if(nodes, [](const Scalar& node) { return node->op != Op::kLoad; });
+  return nodes;
+}
+
+Stage transform_scalars(Stage stage, const std::function<Scalar(ScalarNode)>& change) {
+  stage.value = transform(stage.value, change);
+  if (stage.reduction) {
+    for (Scalar& factor : stage.reduction->factors) factor = transform(factor, change);
+  }
+  return stage;
+}
+
+Stage transform_dims(Stage stage, const std::function<Dim(const Dim&)>& change) {
+  for (Dim& extent : stage.extents) extent = change(extent);
+  stage.value = transform_dims(stage.value, change);
+  stage.store = transform_dims(std::move(stage.store), change);
+  stage.when = change(stage.when);
+  if (std::optional<Reduction>& reduction = stage.reduction) {
+    for (Dim& extent : reduction->extents) extent = change(extent);
+    for (Scalar& factor : reduction->factors) factor = transform_dims(factor, change);
+    reduction->when = change(reduction->when);
+    for (Window& window : reduction->windows) window.pad = change(window.pad);
+  }
+  return stage;
+}
+
+Facts facts_inside(const Stage& stage, const Facts& outer) {
+  Facts facts = Facts::within(outer);
+  // A reduction may be empty while its stage is not, so its axes and loads prove nothing.
+  facts.assume_axes(stage.extents);
+  if (stage.when != 1) return facts;
+  for (const Scalar& node : nodes_of({stage.value})) {
+    if (!node->access || node->dim != 1) continue;
+    for (const Dim& extent : node->access->shape) facts.assume_not_empty(extent);
+  }
+  return facts;
+}
+
+Stage simplify(const Stage& stage, const Facts& outer) {
+  DimRewriter outside = outer.simplifier();
+  const Stage current = transform_dims(stage, std::ref(outside));
+  const Facts facts = facts_inside(current, outer);
+  DimRewriter inside = facts.simplifier();
+  Stage simpler = transform_dims(current, std::ref(inside));
+  // The facts came from the extents, so they cannot be trusted to say when one is zero.
+  simpler.extents = current.extents;
+  return simpler;
+}
+
+std::string to_string(const Stage& stage) {
+  std::string text =
+      fmt::format("for {}{}\n", to_string(stage.extents), condition_text(stage.when));
+  std::unordered_map<const ScalarNode*, std::string> names;
+  const auto names_of = [&](const std::vector<Scalar>& scalars) {
+    std::vector<std::string> list;
+    for (const Scalar& scalar : scalars) list.push_back(names.at(&*scalar));
+    return list;
+  };
+  const auto define = [&](const std::vector<Scalar>& roots) {
+    for (const Scalar& node : nodes_of(roots)) {
+      const std::string name = fmt::format("v{}", names.size());
+      if (!names.emplace(&*node, name).second) continue;
+      text += fmt::format("  {}: {} = {}\n", name, to_string(node.type()),
+                          node_text(*node, names_of(node->operands)));
+    }
+  };
+
+  if (const std::optional<Reduction>& reduction = stage.reduction) {
+    define(reduction->factors);
+    text += fmt::format("  sum {} over {}{}\n", fmt::join(names_of(reduction->factors), " * "),
+                        to_string(reduction->extents), condition_text(reduction->when));
+    for (const Window& window : reduction->windows) {
+      text += fmt::format("    window stride {} dilation {} pad {}\n", window.stride,
+                          window.dilation, to_string(window.pad));
+    }
+  }
+  define({stage.value});
+  return text + fmt::format("  {} = {}\n", access_text(stage.store), names.at(&*stage.value));
+}
+
+}  // namespace fluorite

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/facts.h"
+#include "ir/scalar.h"
+
+namespace fluorite {
+
+// Along one spatial axis of a transposed convolution, input position i and tap k contribute to
+// output position i * stride + k * dilation - pad.
+struct Window {
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  Dim pad;
+};
+
+// The sum, from zero, of the product of `factors`, in any order.
+struct Reduction {
+  Shape extents;  // Of the summed axes, which are numbered after the stage's own.
+  std::vector<Scalar> factors;
+  Dim when = 1;  // Terms are left out elsewhere, and their factors are not evaluated.
+  // If there are any, the stage's axes are a ContractionAxes, and only the terms that the windows
+  // connect to an output are summed.
+  std::vector<Window> windows;
+};
+
+// The axis numbers of a contraction with `rank` windows. Its two factors are the data, a function
+// of (batch, group, channel, inputs), and the weight, a function of (group, feature, channel,
+// taps).
+struct ContractionAxes {
+  static constexpr size_t kBatch = 0, kGroup = 1, kFeature = 2;
+  size_t rank = 0;
+
+  size_t output(size_t window) const { return 3 + window; }
+  size_t channel() const { return 3 + rank; }
+  size_t input(size_t window) const { return 4 + rank + window; }
+  size_t tap(size_t window) const { return 4 + 2 * rank + window; }
+};
+
+// A node of the user's model.
+struct Origin {
+  size_t position = 0;  // In the model's order.
+  std::string name;
+  std::string op_type;
+
+  auto operator<=>(const Origin&) const = default;
+};
+
+enum class StageKind : uint8_t { kGather, kReduce, kContract };
+
+// For every point of `extents` where `when` holds, in any order: store = value. No two points, of
+// this stage or of another, store to the same element.
+struct Stage {
+  Shape extents;
+  Scalar value;
+  Access store;
+  Dim when = 1;
+  std::optional<Reduction> reduction;
+  std::vector<Origin> origins;  // Sorted.
+
+  StageKind kind() const;
+  // The stage's extents, then the reduction's.
+  Shape all_extents() const;
+  // The value, then the reduction's factors.
+  std::vector<Scalar> roots() const;
+  std::vector<Scalar> loads() const;
+};
+
+// Passes the value and each factor through `transform`.
+Stage transform_scalars(Stage stage, const std::function<Scalar(ScalarNode)>& change);
+// Passes every Dim through `change`, extents too.
+Stage transform_dims(Stage stage, const std::function<Dim(const Dim&)>& change);
+
+// `outer`, and what is known wherever the stage stores anything.
+Facts facts_inside(const Stage& stage, const Facts& outer);
+// Simplifies the stage's Dims by those facts. The result is valid only where no extent is zero.
+Stage simplify(const Stage& stage, const Facts& outer);
+
+// Complete, and the same for equal stages. Buffers appear by number, and origins not at all.
+std::string to_string(const Stage& stage);
+
+}  // namespace fluorite
