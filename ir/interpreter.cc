@@ -143,7 +143,7 @@ bool run_stage(const Stage& stage, std::vector<Element>& result, const ElementSo
       coordinates[axis] = floor_mod(rest, extents[axis]);
     }
     Point point(std::move(coordinates), source, facts);
-    const std::optional<int64_t> happens = point.constant(stage.when);
+    const std::optional<int64_t> happens = point.constant(both(stage.active, stage.when));
     if (happens == 0) continue;
     const std::optional<int64_t> address = point.constant(store);
     const Known element = point.value(nodes);

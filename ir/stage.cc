@@ -70,6 +70,7 @@ Stage transform_dims(Stage stage, const std::function<Dim(const Dim&)>& change) 
   stage.value = transform_dims(stage.value, change);
   stage.store = transform_dims(std::move(stage.store), change);
   stage.when = change(stage.when);
+  stage.active = change(stage.active);
   if (std::optional<Reduction>& reduction = stage.reduction) {
     for (Dim& extent : reduction->extents) extent = change(extent);
     for (Scalar& factor : reduction->factors) factor = transform_dims(factor, change);
@@ -97,14 +98,18 @@ Stage simplify(const Stage& stage, const Facts& outer) {
   const Facts facts = facts_inside(current, outer);
   DimRewriter inside = facts.simplifier();
   Stage simpler = transform_dims(current, std::ref(inside));
-  // The facts came from the extents, so they cannot be trusted to say when one is zero.
-  simpler.extents = current.extents;
+  // The facts hold only if the stage has work, so they cannot be trusted to say whether it has.
+  simpler.active = current.active;
+  for (size_t axis = 0; axis < current.extents.size(); ++axis) {
+    if (simpler.extents[axis] == current.extents[axis]) continue;
+    simpler.active = both(simpler.active, less(0, current.extents[axis]));
+  }
   return simpler;
 }
 
 std::string to_string(const Stage& stage) {
-  std::string text =
-      fmt::format("for {}{}\n", to_string(stage.extents), condition_text(stage.when));
+  const std::string condition = condition_text(both(stage.active, stage.when));
+  std::string text = fmt::format("for {}{}\n", to_string(stage.extents), condition);
   std::unordered_map<const ScalarNode*, std::string> names;
   const auto names_of = [&](const std::vector<Scalar>& scalars) {
     std::vector<std::string> list;

@@ -58,6 +58,7 @@ struct Stage {
   Scalar value;
   Access store;
   Dim when = 1;
+  Dim active = 1;  // Has no axes. Where it is false the stage is empty, whatever its extents say.
   std::optional<Reduction> reduction;
   std::vector<Origin> origins;  // Sorted.
 
@@ -76,7 +77,7 @@ Stage transform_dims(Stage stage, const std::function<Dim(const Dim&)>& change);
 
 // `outer`, and what is known wherever the stage stores anything.
 Facts facts_inside(const Stage& stage, const Facts& outer);
-// Simplifies the stage's Dims by those facts. The result is valid only where no extent is zero.
+// Simplifies the stage's Dims by those facts.
 Stage simplify(const Stage& stage, const Facts& outer);
 
 // Complete, and the same for equal stages. Buffers appear by number, and origins not at all.
