@@ -22,6 +22,7 @@ find_package(nlohmann_json REQUIRED)
 include(CTest)
 include(cmake/Rooms.cmake)
 
+add_subdirectory(runtime)
 add_subdirectory(ir)
 
 if(BUILD_TESTING)

@@ -5,7 +5,8 @@ function(fluorite_expose_headers target)
   set(root "${CMAKE_CURRENT_BINARY_DIR}/headers")
   file(MAKE_DIRECTORY "${root}")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${folder}" SYMBOLIC)
-  target_include_directories(${target} PUBLIC "${root}")
+  set_property(TARGET ${target} APPEND PROPERTY INCLUDE_DIRECTORIES "${root}")
+  target_include_directories(${target} INTERFACE "${root}")
 endfunction()
 
 # Builds the current folder as the library fluorite_NAME. The other arguments say what it links to.

@@ -1,0 +1,63 @@
+#include "runtime/run.h"
+
+#include "runtime/context.h"
+#include "runtime/inputs.h"
+#include "runtime/model.h"
+#include "runtime/outputs.h"
+#include "runtime/status.h"
+
+// Works out every shape from the inputs', and reserves the arena.
+static fluorite_status* resolve(fluorite_context* context, const DLTensor* inputs,
+                                size_t input_count, const DLTensor* outputs, size_t output_count) {
+  const fluorite_plan* plan = context->model->plan;
+  TRY(inputs_accept(context, inputs, input_count));
+  TRY(check_count("outputs", outputs, output_count, plan->description.output_count));
+  TRY(plan->resolve(&context->frame));
+  outputs_resolve(context);
+  TRY(block_reserve(&context->arena, context->model, context->frame.arena_bytes));
+  context->frame.arena = context->arena.data;
+  return NULL;
+}
+
+static fluorite_status* execute(fluorite_context* context, const DLTensor* outputs,
+                                const fluorite_run_options* options) {
+  TRY(outputs_accept(context, outputs));
+  TRY(inputs_bind(context));
+  TRY(outputs_bind(context, options));
+  context->model->plan->run(&context->frame);
+  outputs_deliver(context);
+  return NULL;
+}
+
+// The device's failure comes first, since it explains any that followed from it.
+static fluorite_status* finish(fluorite_context* context, fluorite_status* status,
+                               DLTensor* outputs) {
+  TRY(status_first(queue_end(context->queue), status));
+  outputs_publish(context, outputs);
+  return NULL;
+}
+
+fluorite_status* context_prepare(fluorite_context* context, const DLTensor* inputs,
+                                 size_t input_count, DLTensor* outputs, size_t output_count) {
+  TRY(queue_begin(context->queue, NULL));
+  return finish(context, resolve(context, inputs, input_count, outputs, output_count), outputs);
+}
+
+fluorite_status* context_run(fluorite_context* context, const DLTensor* inputs, size_t input_count,
+                             DLTensor* outputs, size_t output_count,
+                             const fluorite_run_options* options) {
+  TRY(queue_begin(context->queue, options->stream));
+  context->stream = options->stream;
+  context->borrows_host_memory = false;
+
+  fluorite_status* status = resolve(context, inputs, input_count, outputs, output_count);
+  if (!status) status = execute(context, outputs, options);
+  if (context->borrows_host_memory) queue_wait(context->queue);
+  return finish(context, status, outputs);
+}
+
+fluorite_status* context_wait(fluorite_context* context) {
+  TRY(queue_begin(context->queue, context->stream));
+  queue_wait(context->queue);
+  return queue_end(context->queue);
+}
