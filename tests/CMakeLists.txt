@@ -15,3 +15,5 @@ function(fluorite_test folder)
     DISCOVERY_TIMEOUT 60
     PROPERTIES ENVIRONMENT FLUORITE_CACHE=${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
 endfunction()
+
+add_subdirectory(cudasim)
