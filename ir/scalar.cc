@@ -87,6 +87,11 @@ Scalar Scalar::load_offset(DType type, Access access, Scalar offset) {
 
 Scalar Scalar::reduced(DType type) { return Scalar({.op = Op::kReduced, .type = type}); }
 
+const Access& ScalarNode::loaded() const {
+  if (!access) throw std::logic_error("expected that the node is a load");
+  return *access;
+}
+
 DType Scalar::type() const { return node_->type; }
 
 Scalar apply(Op op, const Scalar& operand) {
@@ -112,6 +117,18 @@ Scalar select(const Scalar& condition, const Scalar& then, const Scalar& otherwi
 Scalar select(const Dim& condition, const Scalar& then, const Scalar& otherwise) {
   if (const auto known = condition.constant()) return *known != 0 ? then : otherwise;
   return select(cast(kBool, Scalar::of(condition)), then, otherwise);
+}
+
+int64_t work_of(const Scalar& root) {
+  int64_t work = 0;
+  for (const Scalar& node : nodes_of({root})) {
+    const Op op = node->op;
+    if (op < Op::kCast) continue;
+    const bool divides = op == Op::kSqrt || (op >= Op::kDiv && op <= Op::kRem);
+    const bool is_transcendental = (op >= Op::kExp && op <= Op::kAtanh) || op == Op::kPow;
+    work += 1 + (divides ? 7 : 0) + (is_transcendental ? 19 : 0);
+  }
+  return work;
 }
 
 std::vector<Scalar> nodes_of(const std::vector<Scalar>& roots) {

@@ -120,6 +120,9 @@ struct ScalarNode {
   Number number;                 // Of a constant.
   Dim dim;                       // A kDim's value, or a load's condition.
   std::optional<Access> access;  // Of a load.
+
+  // The access, of a node that is a load.
+  const Access& loaded() const;
 };
 
 // Operands have one type.
@@ -136,6 +139,9 @@ inline Scalar operator*(const Scalar& a, const Scalar& b) { return apply(Op::kMu
 inline Scalar operator/(const Scalar& a, const Scalar& b) { return apply(Op::kDiv, a, b); }
 inline Scalar operator<(const Scalar& a, const Scalar& b) { return apply(Op::kLess, a, b); }
 inline Scalar operator>(const Scalar& a, const Scalar& b) { return apply(Op::kLess, b, a); }
+
+// About how many vector instructions the arithmetic under `root` takes.
+int64_t work_of(const Scalar& root);
 
 // Every distinct node under `roots`, operands first.
 std::vector<Scalar> nodes_of(const std::vector<Scalar>& roots);

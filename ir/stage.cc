@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <stdexcept>
 #include <unordered_map>
 
 namespace fluorite {
@@ -39,6 +41,11 @@ StageKind Stage::kind() const {
   return reduction->windows.empty() ? StageKind::kReduce : StageKind::kContract;
 }
 
+const Reduction& Stage::sum() const {
+  if (!reduction) throw std::logic_error("expected that the stage has a reduction");
+  return *reduction;
+}
+
 Shape Stage::all_extents() const {
   Shape all = extents;
   if (reduction) all.insert(all.end(), reduction->extents.begin(), reduction->extents.end());
@@ -55,6 +62,15 @@ std::vector<Scalar> Stage::loads() const {
   std::vector<Scalar> nodes = nodes_of(roots());
   std::erase_if(nodes, [](const Scalar& node) { return node->op != Op::kLoad; });
   return nodes;
+}
+
+std::vector<BufferId> Stage::buffers_read() const {
+  std::vector<BufferId> buffers;
+  for (const Scalar& load : loads()) {
+    const BufferId buffer = load->loaded().buffer;
+    if (std::ranges::find(buffers, buffer) == buffers.end()) buffers.push_back(buffer);
+  }
+  return buffers;
 }
 
 Stage transform_scalars(Stage stage, const std::function<Scalar(ScalarNode)>& change) {
@@ -82,12 +98,13 @@ Stage transform_dims(Stage stage, const std::function<Dim(const Dim&)>& change) 
 
 Facts facts_inside(const Stage& stage, const Facts& outer) {
   Facts facts = Facts::within(outer);
+  facts.assume(stage.active);
   // A reduction may be empty while its stage is not, so its axes and loads prove nothing.
-  facts.assume_axes(stage.extents);
+  facts.assume_axes(facts.simplify(stage.extents));
   if (stage.when != 1) return facts;
   for (const Scalar& node : nodes_of({stage.value})) {
     if (!node->access || node->dim != 1) continue;
-    for (const Dim& extent : node->access->shape) facts.assume_not_empty(extent);
+    for (const Dim& extent : node->access->shape) facts.assume_not_empty(facts.simplify(extent));
   }
   return facts;
 }

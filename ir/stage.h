@@ -63,11 +63,15 @@ struct Stage {
   std::vector<Origin> origins;  // Sorted.
 
   StageKind kind() const;
+  // The reduction, of a stage that has one.
+  const Reduction& sum() const;
   // The stage's extents, then the reduction's.
   Shape all_extents() const;
   // The value, then the reduction's factors.
   std::vector<Scalar> roots() const;
   std::vector<Scalar> loads() const;
+  // In order of first use.
+  std::vector<BufferId> buffers_read() const;
 };
 
 // Passes the value and each factor through `transform`.
