@@ -17,3 +17,16 @@ function(fluorite_test folder)
 endfunction()
 
 add_subdirectory(cudasim)
+add_subdirectory(support)
+
+fluorite_test(cases fluorite_test_support)
+target_compile_definitions(cases_test PRIVATE FLUORITE_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
+
+find_program(FLUORITE_PTXAS ptxas)
+fluorite_test(kernels fluorite_test_support)
+target_compile_definitions(
+  kernels_test
+  PRIVATE FLUORITE_C_CALLER="${CMAKE_CURRENT_SOURCE_DIR}/kernels/caller.c"
+          FLUORITE_C_COMPILER="${CMAKE_C_COMPILER}"
+          FLUORITE_PTXAS="${FLUORITE_PTXAS}"
+          FLUORITE_READELF="${CMAKE_READELF}")
