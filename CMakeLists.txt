@@ -20,10 +20,17 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 include(CTest)
+include(cmake/Package.cmake)
 include(cmake/Rooms.cmake)
 
 add_subdirectory(runtime)
+add_subdirectory(loader)
+add_subdirectory(python)
 add_subdirectory(ir)
+
+# All but the tests.
+add_custom_target(product DEPENDS $<TARGET_NAME_IF_EXISTS:fluorite> fluorite_python
+                                  fluorite_runtime_cpu fluorite_runtime_cuda)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
