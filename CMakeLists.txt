@@ -27,6 +27,7 @@ add_subdirectory(runtime)
 add_subdirectory(loader)
 add_subdirectory(python)
 add_subdirectory(ir)
+add_subdirectory(graph)
 
 # All but the tests.
 add_custom_target(product DEPENDS $<TARGET_NAME_IF_EXISTS:fluorite> fluorite_python

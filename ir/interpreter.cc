@@ -11,11 +11,6 @@ namespace {
 
 using Known = std::optional<Element>;
 
-Dim as_formula(const Element& element) {
-  const Dim* formula = std::get_if<Dim>(&element);
-  return formula ? *formula : Dim(std::get<int64_t>(std::get<Number>(element)));
-}
-
 Dim truncating_div(const Dim& a, const Dim& b, const Facts& facts) {
   const Dim same_sign = facts.simplify(equal(less(a, 0), less(b, 0)));
   const Dim quotient = select(same_sign, floor_div(a, b), -floor_div(-a, b));
@@ -154,6 +149,11 @@ bool run_stage(const Stage& stage, std::vector<Element>& result, const ElementSo
 }
 
 }  // namespace
+
+Dim as_formula(const Element& element) {
+  const Dim* formula = std::get_if<Dim>(&element);
+  return formula ? *formula : Dim(std::get<int64_t>(std::get<Number>(element)));
+}
 
 std::optional<std::vector<Element>> interpret(std::span<const Stage> stages, int64_t size,
                                               const ElementSource& source, const Facts& facts) {

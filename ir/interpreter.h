@@ -14,6 +14,9 @@ namespace fluorite {
 // formula of symbols. A constant formula is always given as a number.
 using Element = std::variant<Number, Dim>;
 
+// Of an integer or a bool.
+Dim as_formula(const Element& element);
+
 // The element of a buffer at an address, if it is known.
 using ElementSource = std::function<std::optional<Element>(BufferId, int64_t address)>;
 

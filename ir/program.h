@@ -47,7 +47,8 @@ struct Binding {
   Dim symbol;
   Source source = Source::kExtent;
   size_t input = 0;
-  size_t position = 0;  // The axis, or the element of an int32 or int64 input.
+  size_t position = 0;             // The axis, or the element of an int32 or int64 input.
+  std::optional<int64_t> typical;  // Steers scheduling, and nothing else.
 };
 
 // Stages that run as one launch. None reads what another writes.

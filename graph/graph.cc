@@ -1,0 +1,37 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+
+#include "ir/error.h"
+#include "ir/number.h"
+
+namespace fluorite {
+
+std::optional<int64_t> TensorType::static_size() const {
+  const auto is_constant = [](const Dim& extent) { return extent.constant().has_value(); };
+  return std::ranges::all_of(shape, is_constant) ? size().constant() : std::nullopt;
+}
+
+std::string to_string(const TensorType& type) {
+  return to_string(type.element) + to_string(type.shape);
+}
+
+std::optional<Element> Value::element(size_t position) const {
+  if (data) return read_number(*data, type.element, position);
+  if (formulas.empty()) return std::nullopt;
+  const Dim& formula = formulas.at(position);
+  if (const auto constant = formula.constant()) return Number(*constant);
+  return formula;
+}
+
+void Graph::require(Guard guard) {
+  guard.condition = facts.simplify(guard.condition);
+  if (guard.condition == 1) return;
+  if (guard.condition == 0) {
+    throw Error(guard.subject, {.cause = to_string(guard.cause), .remedy = guard.remedy});
+  }
+  facts.assume(guard.condition);
+  guards.push_back(std::move(guard));
+}
+
+}  // namespace fluorite

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graph/node.h"
+#include "ir/interpreter.h"
+#include "ir/program.h"
+
+namespace fluorite {
+
+struct TensorType {
+  DType element;
+  Shape shape;
+
+  size_t rank() const { return shape.size(); }
+  Dim size() const { return product(shape); }
+  // The size, if every extent is a constant.
+  std::optional<int64_t> static_size() const;
+  bool operator==(const TensorType&) const = default;
+};
+
+// "float32[batch, 8]".
+std::string to_string(const TensorType& type);
+
+struct Value {
+  std::string name;
+  TensorType type;
+  Data data;                  // Of a constant.
+  std::vector<Dim> formulas;  // The elements of a small tensor that depends on symbols alone.
+
+  bool is_known() const { return data != nullptr || !formulas.empty(); }
+  // Row-major. Nothing unless the value is known.
+  std::optional<Element> element(size_t position) const;
+};
+
+struct Input {
+  ValueId value = 0;
+  Shape declared_shape;  // Each extent is a constant or one symbol, before any were unified.
+  std::optional<Tensor> default_value;
+};
+
+// A model in which every value has a type. The last three members are as in Program.
+struct Graph {
+  std::string name;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<Value> values;  // By ValueId.
+  std::vector<Input> inputs;
+  std::vector<Node> nodes;  // Producers first.
+  std::vector<ValueId> outputs;
+
+  std::vector<Binding> bindings;
+  std::vector<Guard> guards;
+  Facts facts;
+
+  // Throws Error if the guard can never hold. Otherwise it is a fact from now on, which is checked
+  // at run time unless it was proven.
+  void require(Guard guard);
+};
+
+}  // namespace fluorite

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "graph/node.h"
+
+namespace fluorite {
+
+// A number or a symbol's name. An empty name is a symbol that no other axis shares.
+using DeclaredExtent = std::variant<int64_t, std::string>;
+
+struct DeclaredInput {
+  ValueId value = 0;
+  DType type;
+  std::vector<DeclaredExtent> shape;
+  std::optional<Tensor> default_value;
+};
+
+// A well-formed model of supported operators, of which only the inputs and constants have types.
+struct OnnxGraph {
+  std::string name;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<std::string> value_names;  // By ValueId.
+  std::vector<DeclaredInput> inputs;
+  std::map<ValueId, Tensor> constants;  // Initializers and Constant nodes.
+  std::vector<Node> nodes;              // Producers first.
+  std::vector<ValueId> outputs;
+};
+
+// Reads a .onnxtxt file, or a .onnx file and its external data.
+OnnxGraph import_onnx(const std::filesystem::path& model);
+
+}  // namespace fluorite

@@ -1,0 +1,25 @@
+#pragma once
+
+// What ONNX's specification says, without ONNX's headers, which are slow to compile.
+
+#include <string>
+
+#include "graph/graph.h"
+
+namespace onnx {
+class NodeProto;
+}
+
+namespace fluorite {
+
+// The type for a TensorProto.DataType. An unsupported one is an Error about `subject`.
+DType element_type(int64_t code, const std::string& subject);
+
+// Checks the opset, the number of inputs and outputs, and the attributes of `proto`, which is being
+// read into `node`.
+void check_signature(const onnx::NodeProto& proto, const Node& node);
+
+// Checks the element types of the node's inputs.
+void check_input_types(const Graph& graph, const Node& node);
+
+}  // namespace fluorite

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <filesystem>
+#include <string>
+
+#include "graph/node.h"
+
+namespace fluorite {
+
+// Decodes any of ONNX's encodings. External data must lie in the folder of `model`. Errors are
+// about `subject`.
+Tensor read_tensor(const onnx::TensorProto& proto, const std::filesystem::path& model,
+                   const std::string& subject);
+
+}  // namespace fluorite

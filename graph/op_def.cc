@@ -1,0 +1,71 @@
+#include "graph/op_def.h"
+
+#include <map>
+#include <stdexcept>
+#include <utility>
+
+#include "graph/ops/families.h"
+#include "ir/error.h"
+
+namespace fluorite {
+namespace {
+
+using Table = std::map<std::pair<std::string_view, std::string_view>, const OpDef*>;
+
+Table build_table() {
+  Table table;
+  for (const auto family : kFamilies) {
+    for (const OpDef& def : family()) {
+      ensure(table.emplace(std::pair(def.domain, def.name), &def).second,
+             "an operator has one row");
+    }
+  }
+  return table;
+}
+
+// Any rule's arithmetic may overflow on the numbers in a model.
+template <typename Rule>
+auto blaming_overflow_on(const OpView& op, const Rule& rule) {
+  try {
+    return rule();
+  } catch (const std::overflow_error& error) {
+    op.reject({.cause = error.what(), .remedy = "check the node's attributes and shape operands"});
+  }
+}
+
+}  // namespace
+
+const OpDef* find_operator(const Node& node) {
+  static const Table table = build_table();
+  const auto found = table.find({node.domain, node.origin.op_type});
+  return found == table.end() ? nullptr : found->second;
+}
+
+std::vector<TensorType> output_types(const OpView& op) {
+  return blaming_overflow_on(op, [&] {
+    std::vector<TensorType> types =
+        std::visit([&](auto rule) { return std::vector<TensorType>{rule(op)}; },
+                   find_operator(op.node())->type);
+    for (const TensorType& type : types) {
+      if (type.size().constant() <= kMaxElements) continue;
+      op.reject({.cause = "its result " + to_string(type) + " has 2^31 elements or more",
+                 .remedy = "work on smaller pieces"});
+    }
+    return types;
+  });
+}
+
+bool is_view(const Node& node, size_t output) {
+  return output == 0 && find_operator(node)->is_view;
+}
+
+std::vector<Stage> lower_output(const OpView& op, size_t output) {
+  return blaming_overflow_on(op, [&]() -> std::vector<Stage> {
+    const auto& lower = find_operator(op.node())->lower;
+    if (const auto* stages = std::get_if<StagesRule>(&lower)) return (*stages)(op, output);
+    const Shape shape = op.output_type(output).shape;
+    return {op.fill(output, shape, std::get<ElementRule>(lower)(op, axes(shape.size())))};
+  });
+}
+
+}  // namespace fluorite

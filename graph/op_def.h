@@ -1,0 +1,53 @@
+#pragma once
+
+#include <bitset>
+#include <initializer_list>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "graph/op_view.h"
+
+namespace fluorite {
+
+// Type rules check the node and give the type of its only output, or of each output.
+using TypeRule = TensorType (*)(const OpView&);
+using TypesRule = std::vector<TensorType> (*)(const OpView&);
+
+// Lowerings give one element of the only output, or the stages that between them write every
+// element of an output once.
+using ElementRule = Scalar (*)(const OpView&, const Index& at);
+using StagesRule = std::vector<Stage> (*)(const OpView&, size_t output);
+
+// A set of input positions.
+using Operands = std::bitset<8>;
+
+constexpr Operands operands(std::initializer_list<int> positions) {
+  unsigned bits = 0;
+  for (const int position : positions) bits |= 1U << position;
+  return bits;
+}
+
+// All that the compiler knows of an operator. One row serves every opset.
+struct OpDef {
+  std::string_view domain;
+  std::string_view name;
+  std::variant<TypeRule, TypesRule> type;
+  std::variant<std::monostate, ElementRule, StagesRule> lower;
+  // The first output is the first input's elements under another shape, and needs no lowering.
+  bool is_view = false;
+  // Inputs whose elements decide extents. A model's input that feeds one is bound to symbols.
+  Operands shape_operands;
+  // Inputs whose elements do not matter.
+  Operands type_operands;
+};
+
+// Null if the node's operator is not supported.
+const OpDef* find_operator(const Node& node);
+
+// Apply the row of the operator that `op` views.
+std::vector<TensorType> output_types(const OpView& op);
+bool is_view(const Node& node, size_t output);
+std::vector<Stage> lower_output(const OpView& op, size_t output);
+
+}  // namespace fluorite

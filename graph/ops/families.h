@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "graph/op_def.h"
+
+namespace fluorite {
+
+// Each is defined in the file of its name.
+std::span<const OpDef> activation_ops();
+std::span<const OpDef> convolution_ops();
+std::span<const OpDef> creation_ops();
+std::span<const OpDef> elementwise_ops();
+std::span<const OpDef> movement_ops();
+std::span<const OpDef> normalization_ops();
+std::span<const OpDef> padding_ops();
+std::span<const OpDef> selection_ops();
+std::span<const OpDef> view_ops();
+
+inline constexpr std::span<const OpDef> (*kFamilies[])() = {
+    activation_ops,    convolution_ops, creation_ops,  elementwise_ops, movement_ops,
+    normalization_ops, padding_ops,     selection_ops, view_ops,
+};
+
+}  // namespace fluorite

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/import.h"
+
+namespace fluorite {
+
+// What the user promises about one extent. Equal bounds fix it.
+struct DimRange {
+  std::string name;  // A symbol, or an input's axis such as "x.2".
+  int64_t least = 0, typical = 0, most = 0;
+};
+
+// Gives every value a symbolic type and every small tensor its contents, where they follow from
+// constants and symbols, and collects the guards that all this relies on.
+Graph infer_shapes(const OnnxGraph& model, const std::vector<DimRange>& ranges);
+
+}  // namespace fluorite
