@@ -93,7 +93,7 @@ void decodeSet(Decoder& d) {
 template <class T>
 Handler classifier() {
   return lanewise([](T x, u32 wanted) {
-    int kind = x != x ? 0 : std::isinf(x) ? 1 : x == 0 || std::isnormal(x) ? 2 : 3;
+    int kind = std::isnan(x) ? 0 : std::isinf(x) ? 1 : x == 0 || std::isnormal(x) ? 2 : 3;
     return (wanted >> kind & 1) != 0;
   });
 }

@@ -24,7 +24,7 @@ template <class To, class From>
 To truncateSaturating(From x) {
   using Limits = std::numeric_limits<To>;
   constexpr To nan = sizeof(To) == 8 || sizeof(From) == 8 ? To(u64(1) << (sizeof(To) * 8 - 1)) : 0;
-  return x != x                     ? nan
+  return std::isnan(x)              ? nan
          : x <= From(Limits::min()) ? Limits::min()
          : x >= From(Limits::max()) ? Limits::max()
                                     : To(x);

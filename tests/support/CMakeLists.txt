@@ -1,6 +1,6 @@
 # Neither Halide nor ONNX: tests built on this must run where only their libraries were taken.
 fluorite_room(test_support PUBLIC GTest::gmock GTest::gtest dlpack::dlpack fmt::fmt
-              nlohmann_json::nlohmann_json PRIVATE fluorite_api ${CMAKE_DL_LIBS})
+              nlohmann_json::nlohmann_json PRIVATE fluorite_loader ${CMAKE_DL_LIBS})
 target_compile_definitions(
   fluorite_test_support PRIVATE FLUORITE_COMMAND="${PROJECT_BINARY_DIR}/bin/fluorite"
                                 FLUORITE_CUDASIM="$<TARGET_SONAME_FILE:cudasim>")

@@ -1,12 +1,10 @@
 #include "support/model.h"
 
-#include <dlfcn.h>
-
-#include <nlohmann/json.hpp>
 #include <span>
 #include <stdexcept>
 
-#include "runtime/fluorite.h"
+#include "loader/error.h"
+#include "loader/model.h"
 #include "support/arguments.h"
 #include "support/compiler.h"
 #include "support/cuda_driver.h"
@@ -15,14 +13,9 @@
 namespace fluorite::test {
 namespace {
 
-std::string take_message(fluorite_status* status) {
-  const std::string message = status->message;
-  fluorite_status_free(status);
-  return message;
-}
-
-void check(fluorite_status* status) {
-  if (status) throw std::runtime_error(take_message(status));
+loader::Model load(const Path& folder, Target target, ModelOptions options) {
+  if (target == Target::kCuda) CudaDriver::get();
+  return loader::Model(folder, {.threads = options.threads});
 }
 
 std::vector<Placement> placements_for(Target target, ModelOptions options) {
@@ -34,30 +27,12 @@ std::vector<Placement> placements_for(Target target, ModelOptions options) {
 
 struct Model::State {
   State(const Path& folder, Target target, ModelOptions options)
-      : placements(placements_for(target, options)) {
-    if (target == Target::kCuda) CudaDriver::get();
-    const auto manifest = nlohmann::json::parse(read_file(folder / "fluorite.json"));
-    const Path weights = folder / manifest.at("weights").get<std::string>();
-    void* library = dlopen((folder / manifest.at("library").get<std::string>()).c_str(), RTLD_NOW);
-    if (!library) throw std::runtime_error(dlerror());
-    const fluorite_program* program =
-        reinterpret_cast<const fluorite_program* (*)()>(dlsym(library, FLUORITE_PROGRAM_ENTRY))();
-    const fluorite_model_options model_options{.weights_path = weights.c_str(),
-                                               .threads = options.threads};
-    check(fluorite_model_load(program, &model_options, &model));
-    check(fluorite_context_create(model, &context));
-    inputs = {program->description->inputs, program->description->input_count};
-    outputs = {program->description->outputs, program->description->output_count};
-  }
-  ~State() {
-    fluorite_context_free(context);
-    fluorite_model_free(model);
-  }
+      : placements(placements_for(target, options)), model(load(folder, target, options)) {}
 
   Arguments place_inputs(const Tensors& tensors, Placement placement) const {
     Arguments arguments(placement);
     size_t used = 0;
-    for (const fluorite_tensor_info& info : inputs) {
+    for (const fluorite_tensor_info& info : model.inputs()) {
       if (const auto given = tensors.find(info.name); given != tensors.end()) {
         arguments.add_input(given->second);
         ++used;
@@ -84,7 +59,8 @@ struct Model::State {
 
   void prepare(Arguments& in) {
     std::vector<DLTensor> described(outputs.size());
-    check(fluorite_prepare(context, in.data(), in.size(), described.data(), described.size()));
+    loader::check(
+        fluorite_prepare(context.get(), in.data(), in.size(), described.data(), described.size()));
     output_shapes.clear();
     for (const DLTensor& output : described) {
       output_shapes.emplace_back(output.shape, output.shape + output.ndim);
@@ -93,15 +69,15 @@ struct Model::State {
 
   fluorite_status* call(Arguments& in, Arguments& out) {
     fluorite_status* status =
-        fluorite_run(context, in.data(), in.size(), out.data(), out.size(), nullptr);
-    return status ? status : fluorite_wait(context);
+        fluorite_run(context.get(), in.data(), in.size(), out.data(), out.size(), nullptr);
+    return status ? status : fluorite_wait(context.get());
   }
 
   Tensors run(const Tensors& tensors, Placement placement) {
     Arguments in = place_inputs(tensors, placement);
     prepare(in);
     Arguments out = place_outputs(placement);
-    check(call(in, out));
+    loader::check(call(in, out));
     Tensors results;
     for (size_t i = 0; i < outputs.size(); ++i)
       results.emplace(outputs[i].name, out.read_output(i));
@@ -109,9 +85,9 @@ struct Model::State {
   }
 
   std::vector<Placement> placements;
-  fluorite_model* model = nullptr;
-  fluorite_context* context = nullptr;
-  std::span<const fluorite_tensor_info> inputs, outputs;
+  loader::Model model;
+  loader::Context context{model};
+  std::span<const fluorite_tensor_info> outputs = model.outputs();
   std::vector<Shape> output_shapes;
 };
 
@@ -151,7 +127,9 @@ std::string Model::refusal(const Tensors& inputs) {
   }
   EXPECT_EQ(status->code, FLUORITE_INVALID_ARGUMENT) << status->message;
   EXPECT_TRUE(out.outputs_are_untouched()) << status->message;
-  return take_message(status);
+  const std::string message = status->message;
+  fluorite_status_free(status);
+  return message;
 }
 
 }  // namespace fluorite::test
