@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from tools.build import JOBS, build
 from tools.environment import BUILD, PYTHON, ROOT, Argument, CommandError, install_peers, variables
 from tools.lint import lint_files
+from tools.pack import pack_cuda
 
 
 def become(*command: Argument) -> NoReturn:
@@ -48,6 +50,14 @@ def bench(arguments: list[str]) -> None:
     become(install_peers(), ROOT / "bench" / "compare.py", *arguments)
 
 
+def pack(arguments: list[str]) -> None:
+    """Write the CUDA tests and benchmark into DIR, to run on a GPU machine with no Halide."""
+    if len(arguments) != 1:
+        raise CommandError("usage: ./dev pack DIR")
+    build("all")
+    pack_cuda(Path(arguments[0]).absolute())
+
+
 def execute(arguments: list[str]) -> None:
     """Run COMMAND here, with `fluorite` on PATH, in Python and in CMake's find_package."""
     if not arguments:
@@ -61,6 +71,7 @@ COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "test": test,
     "lint": lint,
     "bench": bench,
+    "pack": pack,
     "exec": execute,
 }
 
