@@ -94,14 +94,15 @@ fluorite_status* context_bind(fluorite_context* context, const DLTensor* tensor,
                               void** data) {
   const bool is_remote = model_is_remote_from(context->model, tensor->device);
   const bool is_aligned = ((uintptr_t)tensor->data & (device_tensor_alignment - 1)) == 0;
-  // An empty tensor gets a stand-in too, so that kernels see no null or dangling pointer.
-  if (!is_remote && is_aligned && bound->bytes > 0) {
+  if (bound->bytes == 0) {
+    *data = context->arena.data;  // Any valid address will do, and the caller's may be null.
+  } else if (is_aligned && !is_remote) {
     *data = tensor->data;
-    return NULL;
+  } else {
+    TRY(block_reserve(&bound->on_device, context->model, bound->bytes));
+    *data = bound->on_device.data;
+    context->borrows_host_memory |= is_remote;
   }
-  TRY(block_reserve(&bound->on_device, context->model, bound->bytes));
-  *data = bound->on_device.data;
-  context->borrows_host_memory |= is_remote && bound->bytes > 0;
   return NULL;
 }
 

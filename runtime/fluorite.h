@@ -231,7 +231,7 @@ FLUORITE_NODISCARD static inline fluorite_status* fluorite_prepare(fluorite_cont
 // Errors: the context stays usable.
 //   FLUORITE_INVALID_ARGUMENT: a null pointer, or a wrong count, type, device, shape, stride or
 //     alignment. Outputs are untouched.
-//   FLUORITE_OUT_OF_MEMORY: outputs are untouched, and smaller inputs may fit.
+//   FLUORITE_OUT_OF_MEMORY: smaller inputs may fit.
 //   FLUORITE_DEVICE_ERROR: CUDA refused a copy or a launch. The outputs' contents are undefined.
 FLUORITE_NODISCARD static inline fluorite_status* fluorite_run(
     fluorite_context* context, const DLTensor* inputs, size_t input_count, DLTensor* outputs,
