@@ -30,3 +30,8 @@ target_compile_definitions(
           FLUORITE_C_COMPILER="${CMAKE_C_COMPILER}"
           FLUORITE_PTXAS="${FLUORITE_PTXAS}"
           FLUORITE_READELF="${CMAKE_READELF}")
+
+fluorite_test(runtime fluorite_runtime_cpu)
+fluorite_test(runtime_cuda fluorite_runtime_cuda fluorite_test_support)
+add_subdirectory(python)
+add_subdirectory(cmake)
