@@ -11,7 +11,9 @@ set(package_dir python/fluorite)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(fluorite_python NOMINSIZE NB_DOMAIN fluorite NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(fluorite_python PRIVATE fluorite_loader Python::NumPy)
-target_link_options(fluorite_python PRIVATE LINKER:--exclude-libs,ALL)
+# Another package may already have loaded a C++ library that is older than ours.
+target_link_options(fluorite_python PRIVATE -static-libstdc++ -static-libgcc
+                    LINKER:--exclude-libs,ALL)
 fluorite_expose_headers(fluorite_python)
 set_target_properties(
   fluorite_python PROPERTIES OUTPUT_NAME _native

@@ -85,7 +85,7 @@ DLDataType element_type(nb::handle array, const char* input_name) {
   if (const auto type = loader::type_from_numpy(kind, PyArray_ITEMSIZE(as_array(array)))) {
     return *type;
   }
-  const std::string name = nb::str(array.attr("dtype")).c_str();
+  const std::string name = nb::str("{}").format(array.attr("dtype")).c_str();
   if (name == "bfloat16") return {kDLBfloat, 16, 1};
   throw loader::Error("input '" + std::string(input_name) + "'", "its type is " + name,
                       "pass an array of the model's type");

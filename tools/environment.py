@@ -23,6 +23,9 @@ PREFIX = (ROOT / ".dev" / "env").resolve()
 PYTHON = PREFIX / "bin" / "python"
 PEERS = PREFIX / "peers"
 
+# Its advice is for people who install into the system's Python.
+QUIET_PIP = {"PIP_ROOT_USER_ACTION": "ignore", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+
 Argument = Union[str, Path]
 
 
@@ -44,6 +47,7 @@ def variables() -> dict[str, str]:
         result[name] = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(name)]))
     return {
         **result,
+        **QUIET_PIP,
         "CC": f"{compilers}-gcc",
         "CXX": f"{compilers}-g++",
         "PYTHONNOUSERSITE": "1",
@@ -104,12 +108,12 @@ def _install_once(key: str, install_packages: Callable[[list[str]], None]) -> No
 
 
 def _pip_install(python: Path, packages: list[str]) -> None:
-    run(python, "-m", "pip", "install", "--quiet", "--root-user-action=ignore", *packages)
+    run(python, "-m", "pip", "install", "--quiet", *packages)
 
 
 def _install_from_conda_forge(packages: list[str]) -> None:
     """Uses conda's solver as a library from PyPI, since the user may have no conda."""
-    plain = dict(os.environ)
+    plain = {**os.environ, **QUIET_PIP}
     with tempfile.TemporaryDirectory() as scratch:
         python: Argument = sys.executable
         if not importlib.util.find_spec("pip"):

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from model import TEXT, build_model
 
 import fluorite
+from model import TEXT, build_model
 
 SOURCE = Path(__file__).parent
 SHAPES = [(1, 64, 8, 8), (2, 64, 19, 23), (4, 64, 40, 30), (1, 64, 128, 128)]
