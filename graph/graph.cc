@@ -16,6 +16,16 @@ std::string to_string(const TensorType& type) {
   return to_string(type.element) + to_string(type.shape);
 }
 
+void check_size(const TensorType& type, const std::string& subject) {
+  double size = 1;  // An integer might overflow.
+  for (const Dim& extent : type.shape) {
+    size *= std::max(static_cast<double>(extent.constant().value_or(1)), 1.0);
+  }
+  if (size <= kMaxElements) return;
+  throw Error(subject, {.cause = to_string(type) + " has 2^31 elements or more",
+                        .remedy = "work on smaller pieces"});
+}
+
 std::optional<Element> Value::element(size_t position) const {
   if (data) return read_number(*data, type.element, position);
   if (formulas.empty()) return std::nullopt;

@@ -25,6 +25,9 @@ struct TensorType {
 // "float32[batch, 8]".
 std::string to_string(const TensorType& type);
 
+// Throws an Error about `subject` if the constant extents alone make the tensor too large to index.
+void check_size(const TensorType& type, const std::string& subject);
+
 struct Value {
   std::string name;
   TensorType type;

@@ -42,17 +42,9 @@ const OpDef* find_operator(const Node& node) {
 }
 
 std::vector<TensorType> output_types(const OpView& op) {
-  return blaming_overflow_on(op, [&] {
-    std::vector<TensorType> types =
-        std::visit([&](auto rule) { return std::vector<TensorType>{rule(op)}; },
-                   find_operator(op.node())->type);
-    for (const TensorType& type : types) {
-      if (type.size().constant() <= kMaxElements) continue;
-      op.reject({.cause = "its result " + to_string(type) + " has 2^31 elements or more",
-                 .remedy = "work on smaller pieces"});
-    }
-    return types;
-  });
+  const auto one_or_all = [&](auto rule) { return std::vector<TensorType>{rule(op)}; };
+  return blaming_overflow_on(
+      op, [&] { return std::visit(one_or_all, find_operator(op.node())->type); });
 }
 
 bool is_view(const Node& node, size_t output) {

@@ -16,6 +16,7 @@ void infer_node(Graph& graph, const Node& node) {
     const std::optional<ValueId>& id = node.outputs[output];
     if (!id) continue;
     const TensorType& type = types.at(output);
+    check_size(type, describe(node));
     // Every type rule sees to this, though not always in a way that Facts can retrace.
     for (const Dim& extent : type.shape) graph.facts.assume(at_most(0, extent));
     graph.values[*id].type = {type.element, graph.facts.simplify(type.shape)};

@@ -97,7 +97,7 @@ class InputDeclarer {
     for (size_t axis = 0; axis < input.shape.size(); ++axis) {
       value.type.shape.push_back(declare_extent(input, axis));
     }
-    check_size(value.type);
+    check_size(value.type, subject_);
     if (input.default_value) check_default(value.type, *input.default_value);
     if (decides_shape_[input.value]) bind_elements(value);
     graph_.inputs.push_back({input.value, value.type.shape, input.default_value});
@@ -136,14 +136,6 @@ class InputDeclarer {
                     .cause = {"{} is {}, outside the range {} to {} given at compile time",
                               {range.name, extent, range.least, range.most}},
                     .remedy = "keep to that range, or compile with a wider one"});
-  }
-
-  void check_size(const TensorType& type) const {
-    double size = 1;  // Of the fixed extents, which in integers might overflow.
-    for (const Dim& extent : type.shape) size *= std::max<double>(extent.constant().value_or(1), 1);
-    if (size <= kMaxElements) return;
-    throw Error(subject_, {.cause = to_string(type) + " has 2^31 elements or more",
-                           .remedy = "work on smaller pieces"});
   }
 
   void check_default(const TensorType& type, const Tensor& initializer) const {

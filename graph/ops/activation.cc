@@ -64,15 +64,18 @@ Scalar celu(const OpView& op, const Scalar& x) {
   return where_negative(x, alpha * apply(Op::kExpm1, x / alpha));
 }
 
-// numerator * sigmoid(x). Where exp overflows, the quotient is rightly zero.
-Scalar gated(const Scalar& numerator, const Scalar& x) {
-  return numerator / (like(x, 1) + apply(Op::kExp, -x));
+Scalar decay(const Scalar& x) { return apply(Op::kExp, -apply(Op::kAbs, x)); }
+
+// 1 / (1 + exp(-x)) would overflow to zero while the true result is still representable.
+Scalar logistic(const Scalar& x) {
+  const Scalar small = decay(x);
+  return select(x < like(x, 0), small, like(x, 1)) / (like(x, 1) + small);
 }
 
-Scalar sigmoid(const OpView& /*op*/, const Scalar& x) { return gated(like(x, 1), x); }
+Scalar sigmoid(const OpView& /*op*/, const Scalar& x) { return logistic(x); }
 
 Scalar swish(const OpView& op, const Scalar& x) {
-  return gated(x, like(x, op.real("alpha", 1)) * x);
+  return x * logistic(like(x, op.real("alpha", 1)) * x);
 }
 
 Scalar unit_ramp(const Scalar& x, double slope, double offset) {
@@ -86,7 +89,7 @@ Scalar hard_sigmoid(const OpView& op, const Scalar& x) {
 Scalar hard_swish(const OpView& /*op*/, const Scalar& x) { return x * unit_ramp(x, 1.0 / 6, 0.5); }
 
 Scalar softplus(const OpView& /*op*/, const Scalar& x) {
-  return max(x, like(x, 0)) + apply(Op::kLog1p, apply(Op::kExp, -apply(Op::kAbs, x)));
+  return max(x, like(x, 0)) + apply(Op::kLog1p, decay(x));
 }
 
 Scalar softsign(const OpView& /*op*/, const Scalar& x) {
@@ -101,7 +104,7 @@ Scalar gelu(const OpView& op, const Scalar& x) {
   }
   // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
   const double scale = 2 * std::sqrt(2 / std::numbers::pi);
-  return gated(x, x * (like(x, scale) + like(x, scale * 0.044715) * x * x));
+  return x * logistic(x * (like(x, scale) + like(x, scale * 0.044715) * x * x));
 }
 
 Scalar thresholded_relu(const OpView& op, const Scalar& x) {

@@ -47,7 +47,7 @@ TensorType pad_type(const OpView& op) {
                "crop less, or use a larger input");
     if (mode != "constant") {
       op.require(
-          either(less(0, axis.kept()), equal(axis.result(), 0)),
+          either(negation(axis.grows()), less(0, axis.kept())),
           {"mode '{}' has no element to repeat along an axis of extent {}", {mode, axis.extent}},
           "keep at least one element, or pad with a constant");
     }
