@@ -65,6 +65,16 @@ Stage remap_axes(const Stage& stage, Shape extents, Index values) {
   return result;
 }
 
+Stage reorder_axes(const Stage& stage, const std::vector<size_t>& order) {
+  Shape extents;
+  Index values(order.size());
+  for (const size_t axis : order) {
+    values[axis] = Dim::axis(extents.size());
+    extents.push_back(stage.extents[axis]);
+  }
+  return remap_axes(stage, std::move(extents), std::move(values));
+}
+
 Stage split_axis(const Stage& stage, size_t axis, const Dim& inner_extent) {
   const auto next = static_cast<ptrdiff_t>(axis + 1);
   Shape extents = stage.extents;

@@ -14,6 +14,9 @@ std::vector<Dim> point_dims(const Stage& stage);
 // Gives the stage new extents, and replaces old axis k by values[k]. The summed axes follow along.
 Stage remap_axes(const Stage& stage, Shape extents, Index values);
 
+// New axis k is old axis order[k].
+Stage reorder_axes(const Stage& stage, const std::vector<size_t>& order);
+
 // Replaces `axis` by (outer, inner), where `inner_extent` divides its extent exactly.
 Stage split_axis(const Stage& stage, size_t axis, const Dim& inner_extent);
 

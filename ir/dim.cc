@@ -146,16 +146,6 @@ Dim floor_div_by_constant(const Dim& a, int64_t divisor) {
   return quotient + whole + make_atom(Kind::kFloorDiv, {numerator, divisor / common});
 }
 
-bool is_condition(const Dim& dim) {
-  const Atom* atom = dim.atom();
-  if (!atom) return false;
-  if (atom->kind == Kind::kMin || atom->kind == Kind::kMax) {
-    return std::ranges::all_of(atom->args, is_condition);
-  }
-  return atom->kind == Kind::kIsZero || atom->kind == Kind::kNonZero ||
-         atom->kind == Kind::kNonNegative;
-}
-
 Dim compare_with_zero(Kind kind, const Dim& value) {
   const bool wants_zero = kind == Kind::kIsZero;
   if (const auto constant = value.constant()) return (*constant == 0) == wants_zero;
@@ -316,6 +306,16 @@ Dim both(const Dim& a, const Dim& b) {
 Dim either(const Dim& a, const Dim& b) {
   if (a.constant()) return select(a, 1, b);
   return b.constant() ? select(b, 1, a) : max(a, b);
+}
+
+bool is_condition(const Dim& dim) {
+  const Atom* atom = dim.atom();
+  if (!atom) return false;
+  if (atom->kind == Kind::kMin || atom->kind == Kind::kMax) {
+    return std::ranges::all_of(atom->args, is_condition);
+  }
+  return atom->kind == Kind::kIsZero || atom->kind == Kind::kNonZero ||
+         atom->kind == Kind::kNonNegative;
 }
 
 Dim negation(const Dim& condition) {

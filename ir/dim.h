@@ -117,6 +117,8 @@ Dim in_range(const Dim& index, const Dim& extent);
 Dim both(const Dim& a, const Dim& b);
 Dim either(const Dim& a, const Dim& b);
 Dim negation(const Dim& condition);
+// Whether `dim` is a comparison, or `both` or `either` of some.
+bool is_condition(const Dim& dim);
 
 // An atom of the same kind over other arguments, in normal form.
 Dim with_args(const AtomPtr& atom, const std::vector<Dim>& args);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace fluorite {
@@ -9,6 +10,18 @@ namespace fluorite {
 BufferId Program::add_buffer(Buffer buffer) {
   buffers.push_back(std::move(buffer));
   return buffers.size() - 1;
+}
+
+bool Program::is_constant(const Stage& stage) const {
+  bool has_symbols = false;
+  transform_dims(stage, [&](const Dim& dim) {
+    has_symbols |= std::ranges::count(atoms_of(dim), Atom::Kind::kSymbol, &Atom::kind) > 0;
+    return dim;
+  });
+  return !has_symbols && std::ranges::all_of(stage.buffers_read(), [&](BufferId buffer) {
+    const Buffer::Role role = buffers[buffer].role;
+    return role == Buffer::Role::kConstant || role == Buffer::Role::kDerived;
+  });
 }
 
 bool Program::runs_at_load(const Kernel& kernel) const {

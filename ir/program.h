@@ -70,6 +70,8 @@ struct Program {
   std::vector<Kernel> kernels;  // Producers first.
 
   BufferId add_buffer(Buffer buffer);
+  // Whether it depends on no input, not even on a shape.
+  bool is_constant(const Stage& stage) const;
   // Whether it writes derived buffers.
   bool runs_at_load(const Kernel& kernel) const;
 };

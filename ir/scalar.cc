@@ -149,6 +149,14 @@ Scalar transform(const Scalar& root, const std::function<Scalar(ScalarNode)>& ch
   return rebuilt.at(&*root);
 }
 
+Scalar only_when(const Scalar& value, const Dim& condition) {
+  if (condition == 1) return value;
+  return transform(value, [&](ScalarNode node) {
+    if (node.access) node.dim = both(node.dim, condition);
+    return Scalar(std::move(node));
+  });
+}
+
 Scalar transform_dims(const Scalar& root, const std::function<Dim(const Dim&)>& change) {
   return transform(root, [&](ScalarNode node) {
     node.dim = change(node.dim);

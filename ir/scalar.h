@@ -150,6 +150,9 @@ std::vector<Scalar> nodes_of(const std::vector<Scalar>& roots);
 // Nodes that come out equal are shared.
 Scalar transform(const Scalar& root, const std::function<Scalar(ScalarNode)>& change);
 
+// `value`, touching memory only where `condition` holds.
+Scalar only_when(const Scalar& value, const Dim& condition);
+
 // Passes every Dim in `root` through `change`.
 Scalar transform_dims(const Scalar& root, const std::function<Dim(const Dim&)>& change);
 Access transform_dims(Access access, const std::function<Dim(const Dim&)>& change);

@@ -88,14 +88,6 @@ bool loads_buffer(const ScalarNode& node, BufferId buffer) {
   return node.access && node.access->buffer == buffer;
 }
 
-Scalar only_when(const Scalar& value, const Dim& condition) {
-  if (condition == 1) return value;
-  return transform(value, [&](ScalarNode node) {
-    if (node.access) node.dim = both(node.dim, condition);
-    return Scalar(std::move(node));
-  });
-}
-
 std::vector<Origin> joined_origins(const Stage& a, const Stage& b) {
   std::vector<Origin> origins;
   std::ranges::set_union(a.origins, b.origins, std::back_inserter(origins));

@@ -15,23 +15,8 @@ namespace {
 using Role = Buffer::Role;
 using Stages = std::vector<Stage>;
 
-bool has_symbols(const Stage& stage) {
-  bool found = false;
-  transform_dims(stage, [&](const Dim& dim) {
-    found |= std::ranges::count(atoms_of(dim), Atom::Kind::kSymbol, &Atom::kind) > 0;
-    return dim;
-  });
-  return found;
-}
-
 void mark_derived_buffers(Program& program) {
-  const auto reads_constant = [&](BufferId buffer) {
-    const Role role = program.buffers[buffer].role;
-    return role == Role::kConstant || role == Role::kDerived;
-  };
-  const auto is_constant = [&](const Stage& stage) {
-    return !has_symbols(stage) && std::ranges::all_of(stage.buffers_read(), reads_constant);
-  };
+  const auto is_constant = [&](const Stage& stage) { return program.is_constant(stage); };
   for (const Kernel& kernel : program.kernels) {
     Buffer& buffer = program.buffers[kernel.stages.front().store.buffer];
     if (buffer.role == Role::kIntermediate && buffer.size.constant() &&

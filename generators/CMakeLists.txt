@@ -1,0 +1,1 @@
+fluorite_room(generators PUBLIC fluorite_ir Halide::Halide)

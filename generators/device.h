@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace fluorite {
+
+enum class Device : uint8_t { kCpu, kCuda };
+
+}  // namespace fluorite

@@ -1,0 +1,1 @@
+fluorite_room(schedules PUBLIC fluorite_generators)

@@ -1,0 +1,126 @@
+#include "schedules/cpu/gather.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "generators/plain.h"
+#include "schedules/pipeline.h"
+
+namespace fluorite::cpu {
+namespace {
+
+using Halide::Expr;
+using Halide::RDom;
+
+// Loops over a task's tile, innermost first: `inner`, and then each axis from the last, in blocks.
+class TileLoops {
+ public:
+  // `last_blocks` are the block sizes of the last axes. The others' are 1.
+  TileLoops(const TiledStage& part, PipelineBuilder& pipeline, const std::vector<int>& inner,
+            std::vector<int> last_blocks)
+      : translate_(pipeline.translator()),
+        extents_(part.stage.extents),
+        tile_(locate_tile(translate_, part.grid, pipeline.task())),
+        blocks_(std::move(last_blocks)),
+        inner_(static_cast<int>(inner.size())) {
+    blocks_.insert(blocks_.begin(), extents_.size() - blocks_.size(), 1);
+    Halide::Region ranges;
+    for (const int extent : inner) ranges.emplace_back(0, extent);
+    for (size_t axis = extents_.size(); axis-- > 0;) {
+      ranges.emplace_back(0, (tile_.extent[axis] + blocks_[axis] - 1) / blocks_[axis]);
+    }
+    domain = RDom(ranges, "loop");
+  }
+
+  // The loop over the blocks of each axis, by axis.
+  Point block_numbers() const {
+    Point numbers;
+    for (int k = domain.dimensions(); k-- > inner_;) numbers.emplace_back(domain[k]);
+    return numbers;
+  }
+
+  // A block that would pass the end moves back and repeats some work, which needs no masks.
+  Point block_origin(const Point& numbers) const {
+    Point origin;
+    for (size_t axis = 0; axis < extents_.size(); ++axis) {
+      const Expr start = tile_.origin[axis] + numbers[axis] * blocks_[axis];
+      const Expr latest = translate_.index(extents_[axis] - blocks_[axis]);
+      origin.push_back(blocks_[axis] == 1 ? start : min(start, latest));
+    }
+    return origin;
+  }
+
+  RDom domain;
+
+ private:
+  const Translator& translate_;
+  Shape extents_;
+  TileBounds tile_;
+  std::vector<int> blocks_;
+  int inner_;
+};
+
+Point moved_in_last_two(Point point, const Expr& second_last, const Expr& last) {
+  point[point.size() - 2] += second_last;
+  point.back() += last;
+  return point;
+}
+
+}  // namespace
+
+void Stream::define(const Routine& routine, PipelineBuilder& pipeline) const {
+  const Stage& stage = routine.parts.front().stage;
+  Translator& translate = pipeline.translator();
+  const TileLoops loops(routine.parts.front(), pipeline, {}, {});
+  const Point at = loops.block_origin(loops.block_numbers());
+
+  Halide::Stage update = translate.store(stage, at, plain_value(translate, stage, at), loops.domain);
+  if (lanes > 1) update.vectorize(loops.domain.x, lanes, Halide::TailStrategy::GuardWithIf);
+}
+
+void Interleave::define(const Routine& routine, PipelineBuilder& pipeline) const {
+  const Stage& stage = routine.parts.front().stage;
+  Translator& translate = pipeline.translator();
+  const auto unrolled = static_cast<int>(stage.extents.back().constant().value_or(1));
+  const TileLoops loops(routine.parts.front(), pipeline, {lanes, unrolled}, {lanes, unrolled});
+  const RDom& r = loops.domain;
+  const Point at = moved_in_last_two(loops.block_origin(loops.block_numbers()), r.x, r.y);
+
+  translate.store(stage, at, translate.value(stage.value, at), r).vectorize(r.x).unroll(r.y);
+}
+
+void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const {
+  const Stage& stage = routine.parts.front().stage;
+  const size_t last = stage.extents.size() - 1;
+  Translator& translate = pipeline.translator();
+  const TileLoops loops(routine.parts.front(), pipeline, {side, side}, {side, side});
+  const RDom& r = loops.domain;
+
+  const Halide::Var column("column"), row("row");
+  std::vector<Halide::Var> tile_vars = {column, row};
+  for (size_t axis = 0; axis <= last; ++axis) tile_vars.emplace_back(fmt::format("block{}", axis));
+  const Point in_tile = moved_in_last_two(
+      loops.block_origin(Point(tile_vars.begin() + 2, tile_vars.end())), row, column);
+  Point tile_args = loops.block_numbers();
+  tile_args.insert(tile_args.begin(), {r.x, r.y});
+
+  std::vector<Halide::Func> tiles;
+  const auto through_tile = [&](const Scalar& node) -> Expr {
+    if (!node->access || !runs_across(node, last - 1, last)) return {};
+    Halide::Func& tile = tiles.emplace_back("tile");
+    tile(tile_vars) = translate.value(node, in_tile);
+    return tile(tile_args);
+  };
+  const Point at = moved_in_last_two(loops.block_origin(loops.block_numbers()), r.y, r.x);
+  translate.store(stage, at, translate.value(stage.value, at, through_tile), r)
+      .vectorize(r.x)
+      .unroll(r.y);
+
+  // Whole columns stored into rows are an interleave, which becomes shuffles.
+  for (Halide::Func& tile : tiles) {
+    tile.compute_at(translate.output(), r.z).reorder(row, column).vectorize(row).unroll(column);
+  }
+}
+
+}  // namespace fluorite::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "schedules/schedule.h"
+
+namespace fluorite::cpu {
+
+// Vectors along the last axis, the final one masked. It suits any gather or reduce stage.
+struct Stream final : Schedule {
+  int lanes = 1;
+
+  std::string_view name() const override { return "stream"; }
+  std::vector<Knob> knobs() const override { return {{"lanes", lanes}}; }
+  void define(const Routine& routine, PipelineBuilder& pipeline) const override;
+};
+
+// Vectors along the last axis but one, with the last, short and constant, unrolled. Accesses that
+// step over the short axis become whole vectors and shuffles. Needs one whole vector.
+struct Interleave final : Schedule {
+  int lanes = 1;
+
+  std::string_view name() const override { return "interleave"; }
+  std::vector<Knob> knobs() const override { return {{"lanes", lanes}}; }
+  void define(const Routine& routine, PipelineBuilder& pipeline) const override;
+};
+
+// Square tiles over the last two axes. Loads that run along the last but one are transposed in
+// registers. Needs one whole tile.
+struct Transpose final : Schedule {
+  int side = 1;
+
+  std::string_view name() const override { return "transpose"; }
+  std::vector<Knob> knobs() const override { return {{"side", side}}; }
+  void define(const Routine& routine, PipelineBuilder& pipeline) const override;
+};
+
+// Calls that between them run a gather or reduce stage at every shape.
+std::vector<Call> gather_calls(const Stage& stage, const Program& program, const Machine& machine);
+
+// Whether `load` is contiguous along `axis`, and so scattered along the stage's last.
+bool runs_across(const Scalar& load, size_t axis, size_t last);
+
+}  // namespace fluorite::cpu

@@ -1,0 +1,170 @@
+// Which of gather.h's schedules a stage gets, and at which shapes.
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "ir/axes.h"
+#include "schedules/cpu/gather.h"
+#include "schedules/cpu/tasks.h"
+
+namespace fluorite::cpu {
+namespace {
+
+// Long enough to hide a task's set-up, short enough to balance threads.
+constexpr int64_t kTaskPicoseconds = 4'000'000;
+constexpr int64_t kMaxUnrolled = 8;
+constexpr int kMinTileSide = 4;
+
+int lanes_for(const Stage& stage, const Machine& machine) {
+  if (stage.reduction) return 1;
+  size_t widest = 1;
+  for (const Scalar& node : nodes_of(stage.roots())) {
+    if (node->op != Op::kDim) widest = std::max(widest, node.type().bytes());
+  }
+  return static_cast<int>(machine.vector_bytes / static_cast<int64_t>(widest));
+}
+
+Stage with_last_axes(const Stage& stage, size_t second_last, size_t last) {
+  std::vector<size_t> order(stage.extents.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t axis) { return axis == second_last || axis == last; });
+  order.insert(order.end(), {second_last, last});
+  return reorder_axes(stage, order);
+}
+
+// The axis along which most of the loads that do not follow the output are contiguous.
+std::optional<size_t> crossing_axis(const Stage& stage) {
+  const size_t last = stage.extents.size() - 1;
+  const std::vector<Scalar> loads = stage.loads();
+  std::optional<size_t> best;
+  ptrdiff_t most = 0;
+  for (size_t axis = 0; axis < last; ++axis) {
+    const ptrdiff_t count = std::ranges::count_if(
+        loads, [&](const Scalar& load) { return runs_across(load, axis, last); });
+    if (count > most) best = axis;
+    most = std::max(most, count);
+  }
+  return best;
+}
+
+// Whether `address` packs a short, constant `inner` axis densely inside `outer`.
+bool interleaves(const Stage& stage, const Dim& address, size_t outer, size_t inner) {
+  const Dim& extent = stage.extents[inner];
+  return extent.constant().value_or(kMaxUnrolled + 1) <= kMaxUnrolled &&
+         stride_along(address, inner) == Dim(1) && stride_along(address, outer) == extent;
+}
+
+// Each call takes the shapes that it can from those that earlier ones left.
+class CallList {
+ public:
+  CallList(const Program& program, Dim active) : program_(program), left_(std::move(active)) {}
+
+  template <typename Form>
+  void add(Form form, int lanes, const Stage& stage, std::vector<int64_t> last_granules,
+           const Dim& possible) {
+    Facts facts = Facts::within(program_.facts);
+    facts.assume(left_);
+    if (facts.simplify(left_) == 0 || facts.simplify(possible) == 0) return;
+
+    const Dim cost = point_cost(stage, lanes);
+    const int64_t points = std::max<int64_t>(kTaskPicoseconds / typical_value(cost, program_), 1);
+    last_granules.insert(last_granules.begin(), stage.extents.size() - last_granules.size(), 1);
+    calls_.push_back(make_call(stage, grid_of_runs(stage.extents, points, last_granules),
+                               std::make_shared<Form>(std::move(form)), both(left_, possible),
+                               cost * product(stage.extents), program_));
+    left_ = both(left_, negation(facts.simplify(possible)));
+  }
+
+  std::vector<Call> take() && { return std::move(calls_); }
+
+ private:
+  const Program& program_;
+  Dim left_;
+  std::vector<Call> calls_;
+};
+
+void add_interleave(CallList& calls, const Stage& stage, int lanes) {
+  const size_t rank = stage.extents.size();
+  Interleave form;
+  form.lanes = lanes;
+  calls.add(form, lanes, stage, {lanes, stage.extents.back().constant().value_or(1)},
+            at_most(lanes, stage.extents[rank - 2]));
+}
+
+// The widest tile that can fit, then a small one for small shapes.
+void add_transposes(CallList& calls, const Stage& stage, int lanes, const Program& program) {
+  const size_t rank = stage.extents.size();
+  const Dim shorter = min(stage.extents[rank - 2], stage.extents[rank - 1]);
+  const int64_t most = std::clamp<int64_t>(program.facts.range(shorter).most, 1, std::min(lanes, 16));
+  const auto widest = static_cast<int>(std::bit_floor(static_cast<uint64_t>(most)));
+  for (const int side : {widest, kMinTileSide}) {
+    if (side < kMinTileSide || side > lanes) continue;
+    Transpose form;
+    form.side = side;
+    calls.add(form, side / 2, stage, {side, side}, at_most(side, shorter));
+  }
+}
+
+void add_shuffling_forms(CallList& calls, const Stage& stage, int lanes, const Program& program) {
+  const size_t last = stage.extents.size() - 1;
+  const std::optional<size_t> across = crossing_axis(stage);
+  // A masked access that is not contiguous would go lane by lane.
+  const bool masked = stage.when != 1 || std::ranges::any_of(stage.loads(), [](const Scalar& load) {
+                        return load->dim != 1;
+                      });
+  if (!across || stage.reduction) return;
+
+  const auto loads_interleaved = [&](const Scalar& load) {
+    return interleaves(stage, load->loaded().address(), last, *across);
+  };
+  if (!masked && interleaves(stage, stage.store.address(), *across, last)) {
+    add_interleave(calls, with_last_axes(stage, *across, last), lanes);
+  } else if (!masked && std::ranges::any_of(stage.loads(), loads_interleaved)) {
+    add_interleave(calls, with_last_axes(stage, last, *across), lanes);
+  } else {
+    add_transposes(calls, with_last_axes(stage, *across, last), lanes, program);
+  }
+}
+
+// Lanes pay only if most accesses are whole vectors, or there is arithmetic to share.
+int stream_lanes(const Stage& stage, int lanes, const Program& program) {
+  const size_t last = stage.extents.size() - 1;
+  const auto is_scattered = [&](const Scalar& load) {
+    const std::optional<Dim> stride = stride_along(load->loaded().address(), last);
+    return stride && (!stride->constant() || std::abs(stride->constant().value_or(0)) > 2);
+  };
+  const bool scatters = stride_along(stage.store.address(), last).value_or(1) != 1;
+  if ((scatters || std::ranges::any_of(stage.loads(), is_scattered)) && work_of(stage.value) < 8) {
+    return 1;
+  }
+  const int64_t most = std::clamp<int64_t>(program.facts.range(stage.extents[last]).most, 1, lanes);
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(most)));
+}
+
+}  // namespace
+
+bool runs_across(const Scalar& load, size_t axis, size_t last) {
+  const Dim address = load->loaded().address();
+  const Dim along_last = stride_along(address, last).value_or(0);
+  return stride_along(address, axis) == Dim(1) && along_last != 0 && along_last != 1 &&
+         load->operands.empty();
+}
+
+std::vector<Call> gather_calls(const Stage& original, const Program& program,
+                               const Machine& machine) {
+  std::vector<Call> all;
+  for (const Stage& variant : broadcast_variants(original, program)) {
+    const Stage stage = in_store_order(variant, program);
+    const int lanes = lanes_for(stage, machine);
+    CallList calls(program, program.facts.simplify(less(0, product(stage.extents))) != 0);
+    add_shuffling_forms(calls, stage, lanes, program);
+    Stream form;
+    form.lanes = stream_lanes(stage, lanes, program);
+    calls.add(form, form.lanes, stage, {form.lanes}, 1);
+    std::ranges::move(std::move(calls).take(), std::back_inserter(all));
+  }
+  return all;
+}
+
+}  // namespace fluorite::cpu

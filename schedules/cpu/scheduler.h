@@ -1,0 +1,9 @@
+#pragma once
+
+#include "schedules/schedule.h"
+
+namespace fluorite::cpu {
+
+KernelScheduler schedule_kernel;
+
+}  // namespace fluorite::cpu

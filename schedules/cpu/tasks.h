@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "schedules/schedule.h"
+
+// Cutting a stage into tasks for the thread pool.
+namespace fluorite::cpu {
+
+// The size of the fewest equal tiles, each at most about `limit`, that cover `extent`. It is a
+// positive multiple of `granule`.
+Dim even_tile(const Dim& extent, const Dim& limit, int64_t granule = 1);
+
+// Tiles of about `points` points, as long as can be along the last axes. A tile along axis k is a
+// multiple of granules[k].
+Grid grid_of_runs(const Shape& extents, int64_t points, const std::vector<int64_t>& granules);
+
+// About how many picoseconds one point of a gather or reduce stage takes at `lanes` at a time.
+Dim point_cost(const Stage& stage, int64_t lanes);
+
+// One task per tile of `grid`, wherever the stage is active and `condition` holds. `cost` is in
+// picoseconds.
+Call make_call(const Stage& stage, const Grid& grid, std::shared_ptr<const Schedule> schedule,
+               const Dim& condition, const Dim& cost, const Program& program);
+
+}  // namespace fluorite::cpu

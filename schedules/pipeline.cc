@@ -1,0 +1,89 @@
+#include "schedules/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "ir/error.h"
+
+namespace fluorite {
+namespace {
+
+using Halide::Expr;
+using namespace Halide::Internal;  // NOLINT(google-build-using-namespace): the pass is all IR.
+
+// Moves every allocation too large for registers into the worker's scratch, so that a run neither
+// calls malloc nor needs a large stack.
+class PlaceInScratch : public IRMutator {
+ public:
+  explicit PlaceInScratch(Expr worker) : worker_(std::move(worker)) {}
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  static constexpr int64_t kMaxStackBytes = 4096, kAlignment = 256;
+  using IRMutator::visit;
+
+  Stmt visit(const Allocate* op) override {
+    ensure(op->constant_allocation_size() > 0, "scratch has a constant size");
+    const int64_t size = (int64_t{op->constant_allocation_size()} + op->padding) * op->type.bytes();
+    if (size <= kMaxStackBytes) return IRMutator::visit(op);
+
+    const Expr address = Halide::reinterpret<uint64_t>(worker_) + Expr(static_cast<uint64_t>(bytes_));
+    bytes_ += align_up(size, kAlignment);
+    placed_.insert(op->name);
+    return LetStmt::make(op->name, Halide::reinterpret<void*>(address), mutate(op->body));
+  }
+
+  Stmt visit(const Free* op) override {
+    return placed_.contains(op->name) ? Evaluate::make(0) : Stmt(op);
+  }
+
+  Expr worker_;
+  int64_t bytes_ = 0;
+  std::set<std::string> placed_;
+};
+
+}  // namespace
+
+PipelineBuilder::PipelineBuilder(const Routine& routine, const Machine& machine)
+    : machine_(machine), translator_(routine, machine.device) {}
+
+void PipelineBuilder::add_pass(std::unique_ptr<IRMutator> pass) {
+  passes_.push_back(std::move(pass));
+}
+
+RoutineModule PipelineBuilder::lower(const std::string& name) && {
+  Halide::Pipeline pipeline(translator_.output());
+  for (const auto& pass : passes_) pipeline.add_custom_lowering_pass(pass.get(), nullptr);
+
+  std::vector<Halide::Argument> arguments = translator_.arguments();
+  arguments.insert(arguments.begin(), task_);
+  // On CUDA, Halide itself puts the user context first.
+  const Halide::Param<void*> worker("worker");
+  PlaceInScratch place(worker);
+  if (machine_.device == Device::kCpu) {
+    arguments.insert(arguments.begin(), worker);
+    pipeline.add_custom_lowering_pass(&place, nullptr);
+  }
+  Halide::Module module = pipeline.compile_to_module(
+      arguments, name, Halide::Target(machine_.halide_target), Halide::LinkageType::External);
+  return {.module = std::move(module), .scratch_bytes = place.bytes()};
+}
+
+Scratch::Scratch(const std::string& name, Halide::Type type, int64_t extent, size_t outer_loops)
+    : func(name), extent_(static_cast<int>(extent)) {
+  std::vector<Halide::Var> args = {Halide::Var("position")};
+  while (args.size() <= outer_loops) {
+    outer_vars.emplace_back(args.emplace_back(fmt::format("outer{}", args.size())));
+  }
+  func(args) = Halide::undef(type);
+  func.bound(args.front(), 0, extent_);
+}
+
+Halide::FuncRef Scratch::operator()(const Expr& position, Point outer) const {
+  // Unlike unsafe_promise_clamped, this is gone before vectorization, which must see the strides.
+  outer.insert(outer.begin(), promise_clamped(position, 0, extent_ - 1));
+  return func(outer);
+}
+
+}  // namespace fluorite

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <Halide.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "generators/translator.h"
+#include "schedules/schedule.h"
+
+namespace fluorite {
+
+struct RoutineModule {
+  Halide::Module module;
+  int64_t scratch_bytes = 0;
+};
+
+// What a schedule defines its Funcs in. The result is the C function
+//
+//   int NAME(void* worker, int32_t task, halide_buffer_t* inputs..., int64_t arguments...,
+//            halide_buffer_t* output);
+//
+// On the CPU it does one task, on one thread, and `worker` is that thread's scratch. On CUDA it
+// launches all of the work.
+class PipelineBuilder {
+ public:
+  PipelineBuilder(const Routine& routine, const Machine& machine);
+
+  Translator& translator() { return translator_; }
+  Halide::Expr task() const { return task_; }
+
+  // Runs after Halide's own lowering.
+  void add_pass(std::unique_ptr<Halide::Internal::IRMutator> pass);
+
+  RoutineModule lower(const std::string& name) &&;
+
+ private:
+  Machine machine_;
+  Translator translator_;
+  Halide::Param<int32_t> task_{"task"};
+  std::vector<std::unique_ptr<Halide::Internal::IRMutator>> passes_;
+};
+
+// A Func of `extent` elements along its first argument, to be filled by scattering updates and read
+// at computed positions. Its other arguments only tie it to the loops that it is computed in.
+class Scratch {
+ public:
+  Scratch(const std::string& name, Halide::Type type, int64_t extent, size_t outer_loops = 0);
+
+  Halide::FuncRef operator()(const Halide::Expr& position, Point outer = {}) const;
+
+  Halide::Func func;
+  Point outer_vars;  // Its other arguments, for use in updates.
+
+ private:
+  int extent_;
+};
+
+}  // namespace fluorite

@@ -1,0 +1,68 @@
+#include "schedules/schedule.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/axes.h"
+#include "schedules/cpu/scheduler.h"
+#include "schedules/cuda/scheduler.h"
+
+namespace fluorite {
+
+std::string to_string(const Schedule& schedule) {
+  std::vector<std::string> settings;
+  for (const Knob& knob : schedule.knobs()) {
+    settings.push_back(fmt::format("{}={}", knob.name, knob.value));
+  }
+  return fmt::format("{}({})", schedule.name(), fmt::join(settings, ", "));
+}
+
+ScheduledProgram schedule(Program program, const Machine& machine) {
+  KernelScheduler& schedule_kernel =
+      machine.device == Device::kCuda ? cuda::schedule_kernel : cpu::schedule_kernel;
+  program.facts.assume(in_range(thread_count() - 1, kMaxElements));
+
+  std::vector<Launch> launches;
+  for (const Kernel& kernel : std::exchange(program.kernels, {})) {
+    std::ranges::move(schedule_kernel(kernel, program, machine), std::back_inserter(launches));
+  }
+  return {.program = std::move(program), .launches = std::move(launches)};
+}
+
+int64_t typical_value(const Dim& dim, const Program& program) {
+  // Small enough for a product of many to fit.
+  constexpr int64_t kModerateExtent = 24;
+  return evaluate(dim, [&](const Atom& atom) -> int64_t {
+    if (atom.kind == Atom::Kind::kAxis) return 0;
+    if (atom.id == kThreadsSymbol) return 1;
+    return program.bindings.at(atom.id).typical.value_or(kModerateExtent);
+  });
+}
+
+Stage in_store_order(const Stage& stage, const Program& program) {
+  const Stage merged = merge_axes(stage);
+  if (merged.extents.empty()) return remap_axes(merged, {1}, {});
+
+  const Dim address = merged.store.address();
+  std::vector<size_t> order(merged.extents.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater<>(), [&](size_t axis) {
+    const Dim stride = stride_along(address, axis).value_or(1);
+    // Symbolic strides come first among equals, in case the typical value is a coincidence.
+    return std::pair(std::abs(typical_value(stride, program)), !stride.constant());
+  });
+  return reorder_axes(merged, order);
+}
+
+std::vector<Stage> broadcast_variants(const Stage& stage, const Program& program) {
+  const Dim plain = without_broadcasts(point_dims(stage));
+  if (plain == 1 || stage.reduction) return {stage};
+  Stage rest = stage;
+  rest.active = both(stage.active, negation(plain));
+  return {specialize(stage, plain, program.facts), rest};
+}
+
+}  // namespace fluorite

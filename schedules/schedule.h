@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "generators/routine.h"
+#include "schedules/machine.h"
+
+namespace fluorite {
+
+class PipelineBuilder;
+
+struct Knob {
+  std::string name;
+  int64_t value = 0;
+};
+
+// How a routine runs. It is plain data: its name and knobs say all there is to it.
+class Schedule {
+ public:
+  virtual ~Schedule() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual std::vector<Knob> knobs() const = 0;
+  // Defines and schedules the Funcs that store the routine's output.
+  virtual void define(const Routine& routine, PipelineBuilder& pipeline) const = 0;
+};
+
+// "transpose(rows=16, lanes=16)"
+std::string to_string(const Schedule& schedule);
+
+// The runtime's thread count. Tiles may depend on it; the order of a sum never does.
+inline constexpr int kThreadsSymbol = -1;
+inline Dim thread_count() { return Dim::symbol(kThreadsSymbol, "threads"); }
+
+// One pipeline's share of a launch.
+struct Call {
+  BoundRoutine bound;
+  std::shared_ptr<const Schedule> schedule;
+  Dim tasks;  // Zero at shapes that another call of the launch serves.
+  Dim cost;   // Roughly, nanoseconds on one core.
+};
+
+struct Launch {
+  Kernel kernel;
+  std::vector<Call> calls;
+};
+
+struct ScheduledProgram {
+  Program program;  // Its kernels have moved into `launches`.
+  std::vector<Launch> launches;
+};
+
+// Picks an algorithm and a schedule for every stage. An algorithm may add launches and buffers, such
+// as those that pack weights.
+ScheduledProgram schedule(Program program, const Machine& machine);
+
+// Gives the launches of one kernel, in order.
+using KernelScheduler = std::vector<Launch>(const Kernel& kernel, Program& program,
+                                            const Machine& machine);
+
+// The value of `dim` at the shapes that the user calls typical, or at moderate ones. Axes count as 0.
+int64_t typical_value(const Dim& dim, const Program& program);
+
+// A gather or reduce stage with its axes merged, and sorted so that the last has the least stride in
+// the output. It has at least one.
+Stage in_store_order(const Stage& stage, const Program& program);
+
+// The stage where nothing broadcasts that only might, and then the rest, if there is any.
+std::vector<Stage> broadcast_variants(const Stage& stage, const Program& program);
+
+}  // namespace fluorite
