@@ -28,9 +28,12 @@ add_subdirectory(loader)
 add_subdirectory(python)
 add_subdirectory(ir)
 add_subdirectory(graph)
+add_subdirectory(generators)
+add_subdirectory(schedules)
+add_subdirectory(compiler)
 
 # All but the tests.
-add_custom_target(product DEPENDS $<TARGET_NAME_IF_EXISTS:fluorite> fluorite_python
+add_custom_target(product DEPENDS fluorite fluorite_python
                                   fluorite_runtime_cpu fluorite_runtime_cuda)
 
 if(BUILD_TESTING)

@@ -28,6 +28,11 @@ Message::Message(std::string_view pattern, const std::vector<Argument>& argument
   parts_.emplace_back(std::string(pattern));
 }
 
+Message& Message::operator+=(const Message& more) {
+  parts_.insert(parts_.end(), more.parts_.begin(), more.parts_.end());
+  return *this;
+}
+
 std::string to_string(const Message& message) {
   std::string text;
   for (const Message::Part& part : message.parts()) {

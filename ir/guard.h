@@ -19,6 +19,8 @@ class Message {
   Message(std::string_view pattern, const std::vector<Argument>& arguments);
   Message(const char* text) : parts_{text} {}  // NOLINT(google-explicit-constructor)
 
+  Message& operator+=(const Message& more);
+
   const std::vector<Part>& parts() const { return parts_; }
 
  private:

@@ -5,6 +5,7 @@ set(header_dir include/fluorite)
 
 find_file(FLUORITE_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 configure_file(fluorite.h "${PROJECT_BINARY_DIR}/${header_dir}/fluorite.h" COPYONLY)
+configure_file(host_code.h "${PROJECT_BINARY_DIR}/${header_dir}/host_code.h" COPYONLY)
 configure_file(plan.h "${PROJECT_BINARY_DIR}/${header_dir}/plan.h" COPYONLY)
 configure_file("${FLUORITE_DLPACK_HEADER}" "${PROJECT_BINARY_DIR}/${header_dir}/dlpack/dlpack.h"
                COPYONLY)

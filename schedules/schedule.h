@@ -39,7 +39,8 @@ inline Dim thread_count() { return Dim::symbol(kThreadsSymbol, "threads"); }
 struct Call {
   BoundRoutine bound;
   std::shared_ptr<const Schedule> schedule;
-  Dim tasks;  // Zero at shapes that another call of the launch serves.
+  Dim when;  // False at shapes that are empty, or that another call of the launch serves.
+  Dim tasks;
   Dim cost;   // Roughly, nanoseconds on one core.
 };
 

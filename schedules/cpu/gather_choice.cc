@@ -65,7 +65,7 @@ class CallList {
            const Dim& possible) {
     Facts facts = Facts::within(program_.facts);
     facts.assume(left_);
-    if (facts.simplify(left_) == 0 || facts.simplify(possible) == 0) return;
+    if (left_ == 0 || facts.simplify(possible) == 0) return;
 
     const Dim cost = point_cost(stage, lanes);
     const int64_t points = std::max<int64_t>(kTaskPicoseconds / typical_value(cost, program_), 1);
@@ -157,7 +157,7 @@ std::vector<Call> gather_calls(const Stage& original, const Program& program,
   for (const Stage& variant : broadcast_variants(original, program)) {
     const Stage stage = in_store_order(variant, program);
     const int lanes = lanes_for(stage, machine);
-    CallList calls(program, program.facts.simplify(less(0, product(stage.extents))) != 0);
+    CallList calls(program, less(0, product(stage.extents)));
     add_shuffling_forms(calls, stage, lanes, program);
     Stream form;
     form.lanes = stream_lanes(stage, lanes, program);

@@ -32,11 +32,11 @@ Dim point_cost(const Stage& stage, int64_t lanes) {
 
 Call make_call(const Stage& stage, const Grid& grid, std::shared_ptr<const Schedule> schedule,
                const Dim& condition, const Dim& cost, const Program& program) {
-  const Dim runs = program.facts.simplify(both(stage.active, condition));
   return {.bound = abstract_routine({{.stage = stage, .grid = grid}}, program),
           .schedule = std::move(schedule),
-          .tasks = select(runs, grid.tiles(), 0),
-          .cost = select(runs, floor_div(cost, 1000), 0)};
+          .when = program.facts.simplify(both(stage.active, condition)),
+          .tasks = grid.tiles(),
+          .cost = floor_div(cost, 1000)};
 }
 
 }  // namespace fluorite::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+// Each adds one subcommand, which runs when the command line is parsed and throws if it fails.
+namespace fluorite {
+
+void add_compile_command(CLI::App& app);
+void add_explain_command(CLI::App& app);
+void add_run_command(CLI::App& app);
+void add_bench_command(CLI::App& app);
+
+}  // namespace fluorite

@@ -1,0 +1,61 @@
+#include "compiler/compile.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "graph/fusion/fuse.h"
+#include "graph/import.h"
+#include "graph/lower.h"
+
+namespace fluorite {
+namespace {
+
+// Runs passes, and under --trace shows what each took and gave.
+class PassRunner {
+ public:
+  explicit PassRunner(bool trace) : trace_(trace) {}
+
+  template <typename Pass, typename... Args>
+  auto operator()(std::string_view name, Pass pass, Args&&... args) const {
+    const auto start = std::chrono::steady_clock::now();
+    auto result = pass(std::forward<Args>(args)...);
+    if (trace_) {
+      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+      fmt::print(stderr, "== {}: {:.3f} s\n", name, took.count());
+      if constexpr (requires { to_string(result); }) fmt::print(stderr, "{}", to_string(result));
+    }
+    return result;
+  }
+
+ private:
+  bool trace_;
+};
+
+}  // namespace
+
+Plan plan(const Options& options) {
+  const PassRunner run(options.trace);
+  const Machine machine = machine_named(options.target);
+
+  const OnnxGraph imported = run("import", import_onnx, options.model);
+  const Graph shaped = run("shapes", infer_shapes, imported, options.dims);
+  Program program = run("lower", lower_to_stages, shaped);
+  program = run("fuse", fuse, std::move(program));
+  ScheduledProgram scheduled = run("schedule", schedule, std::move(program), machine);
+  // After scheduling, which adds buffers of its own.
+  MemoryPlan memory = run("memory", plan_memory, scheduled);
+  return {.machine = machine, .scheduled = std::move(scheduled), .memory = std::move(memory)};
+}
+
+void compile(const Options& options, OutputOptions output) {
+  const PassRunner run(options.trace);
+  if (output.name.empty()) output.name = options.model.stem();
+
+  const Plan planned = plan(options);
+  const CompiledRoutines routines = run("routines", compile_routines, planned, output.listings);
+  const Files files = run("link", build_library, planned, routines, output.name);
+  publish(files, output.folder);
+}
+
+}  // namespace fluorite

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace fluorite {
+
+struct Job {
+  std::string subject;  // For the error, if it fails.
+  std::function<void()> work;
+  std::string remedy = "this is a fault in Fluorite; please report it, with the model";
+};
+
+// Runs each job in a forked process, as many at once as there are CPUs. If one throws, crashes or
+// exits with a status, no more are started, and the Error holds what it printed.
+void run_in_workers(const std::vector<Job>& jobs);
+
+}  // namespace fluorite

@@ -1,0 +1,78 @@
+#include "compiler/toolchain.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "compiler/files.h"
+#include "compiler/processes.h"
+
+namespace fluorite {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Tool {
+  const char* variable;
+  const char* built_with;
+};
+
+constexpr Tool kCompiler{"CC", DEFAULT_CC};
+constexpr Tool kObjcopy{"OBJCOPY", DEFAULT_OBJCOPY};
+constexpr Tool kArchiver{"AR", DEFAULT_AR};
+
+fs::path install_root() { return fs::canonical("/proc/self/exe").parent_path().parent_path(); }
+
+// Runs in `folder`, so that no temporary path reaches the output.
+void run(const Tool& tool, const fs::path& folder, std::vector<std::string> arguments) {
+  // The shell splits the variable, which may be "ccache gcc". It does not touch the arguments.
+  const std::string script = fmt::format(R"(exec ${{{}:-"$0"}} "$@")", tool.variable);
+  arguments.insert(arguments.begin(), {"sh", "-c", script, tool.built_with});
+  const auto work = [&] {
+    std::vector<char*> pointers;
+    for (std::string& argument : arguments) pointers.push_back(argument.data());
+    pointers.push_back(nullptr);
+    fs::current_path(folder);
+    execv("/bin/sh", pointers.data());
+    throw std::system_error(errno, std::generic_category(), "/bin/sh");
+  };
+  run_in_workers({{.subject = "linking the library",
+                   .work = work,
+                   .remedy = fmt::format("check the free disk space, or set {} to a working tool",
+                                         tool.variable)}});
+}
+
+}  // namespace
+
+fs::path runtime_headers() { return install_root() / "include/fluorite"; }
+
+Binaries link(const std::string& host_code, const CompiledRoutines& routines, Device device,
+              const std::string& name, const std::string& entry) {
+  const TemporaryFolder folder;
+  write_file(folder / "host.c", host_code);
+  run(kCompiler, folder.path(),
+      {"-std=c11", "-O1", "-fPIC", "-fvisibility=hidden", "-I", runtime_headers(), "-c", "host.c"});
+
+  // One object, so that the references between its parts can be made local.
+  const std::string object = name + ".model.o";
+  std::vector<std::string> merge = {
+      "-r", "-nostdlib", "-Wl,--force-group-allocation", "-o", object, "host.o"};
+  for (const auto& [symbol, routine] : routines) {
+    write_file(folder / merge.emplace_back(symbol + ".o"), routine.object);
+  }
+  merge.push_back(install_root() / "lib/fluorite" /
+                  fmt::format("libfluorite_runtime_{}.a", device == Device::kCuda ? "cuda" : "cpu"));
+  run(kCompiler, folder.path(), merge);
+  run(kObjcopy, folder.path(), {"--keep-global-symbol", entry, object});
+
+  run(kArchiver, folder.path(), {"rcsD", "static", object});
+  run(kCompiler, folder.path(),
+      {"-shared", "-o", "shared", object, "-Wl,--defsym=fluorite_program_entry=" + entry,
+       fmt::format("-Wl,-soname,lib{}.so", name), "-Wl,-z,defs,-Bsymbolic,--gc-sections,--as-needed",
+       "-lm"});
+  return {.shared_library = read_file(folder / "shared"),
+          .static_archive = read_file(folder / "static")};
+}
+
+}  // namespace fluorite
