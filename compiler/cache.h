@@ -8,9 +8,9 @@
 
 namespace fluorite {
 
-// Compiled routines, kept between compiles in $FLUORITE_CACHE, or else in fluorite/ under the user's
-// cache folder. Each build of the compiler has entries of its own. Any number of compilers may share
-// the folder, and it may be deleted whenever none is running.
+// Compiled routines, kept between compiles in $FLUORITE_CACHE, or else in fluorite/ under the
+// user's cache folder. Each build of the compiler has entries of its own. Any number of compilers
+// may share the folder, and it may be deleted whenever none is running.
 class RoutineCache {
  public:
   RoutineCache();

@@ -43,7 +43,8 @@ void place_constants(const ScheduledProgram& scheduled, MemoryPlan& plan) {
       check_size(buffer);
       if (buffer.data && plan.weight_offsets.emplace(id, plan.weights_bytes).second) {
         const Dim bytes = static_cast<int64_t>(buffer.data->size());
-        plan.weights_bytes += ceil_div(bytes, kBufferAlignment).constant().value_or(0) * kBufferAlignment;
+        plan.weights_bytes +=
+            ceil_div(bytes, kBufferAlignment).constant().value_or(0) * kBufferAlignment;
       }
       if (buffer.role == Role::kDerived &&
           plan.derived_offsets.emplace(id, plan.derived_bytes).second) {

@@ -57,7 +57,8 @@ void run_in_workers(const std::vector<Job>& jobs) {
     }
     int status = 0;
     const pid_t child = wait(&status);
-    if (child < 0 && errno != EINTR) throw std::system_error(errno, std::generic_category(), "wait");
+    if (child < 0 && errno != EINTR)
+      throw std::system_error(errno, std::generic_category(), "wait");
     const auto finished = running.extract(child);
     if (finished && status != 0 && !failure) {
       const Job& job = jobs[finished.mapped()];

@@ -22,7 +22,7 @@ const std::map<std::string, OutputFileType> kListings = {
 };
 
 CompiledRoutine compile_routine(const Call& call, const std::string& symbol, const Machine& machine,
-                                const std::vector<std::string>& listings) {
+                                const std::vector<std::string>& listings) try {
   PipelineBuilder pipeline(call.bound.routine, machine);
   call.schedule->define(call.bound.routine, pipeline);
   const RoutineModule lowered = std::move(pipeline).lower(symbol);
@@ -34,8 +34,11 @@ CompiledRoutine compile_routine(const Call& call, const std::string& symbol, con
 
   CompiledRoutine compiled{.object = read_file(folder / "o"),
                            .scratch_bytes = lowered.scratch_bytes};
-  for (const std::string& name : listings) compiled.listings.emplace(name, read_file(folder / name));
+  for (const std::string& name : listings)
+    compiled.listings.emplace(name, read_file(folder / name));
   return compiled;
+} catch (const Halide::Error& error) {
+  throw std::logic_error(error.what());  // It is no std::exception.
 }
 
 bool has_listings(const CompiledRoutine& routine, const std::vector<std::string>& listings) {
@@ -59,7 +62,8 @@ std::string routine_symbol(const Call& call, const Machine& machine) {
 
 CompiledRoutines compile_routines(const Plan& plan, const std::vector<std::string>& listings) {
   if (plan.machine.device != Device::kCuda && std::ranges::count(listings, "ptx") > 0) {
-    throw Error("--emit ptx", {.cause = "only CUDA kernels have PTX", .remedy = "add --target cuda"});
+    throw Error("--emit ptx",
+                {.cause = "only CUDA kernels have PTX", .remedy = "add --target cuda"});
   }
   const RoutineCache cache;
   CompiledRoutines routines;
@@ -75,10 +79,10 @@ CompiledRoutines compile_routines(const Plan& plan, const std::vector<std::strin
 
       missing.push_back(symbol);
       const Buffer& output = plan.scheduled.program.buffers[call.bound.buffers.front()];
-      jobs.push_back({.subject = fmt::format("the kernel for '{}'", output.name),
-                      .work = [&, symbol] {
-                        cache.store(symbol, compile_routine(call, symbol, plan.machine, listings));
-                      }});
+      jobs.push_back(
+          {.subject = fmt::format("the kernel for '{}'", output.name), .work = [&, symbol] {
+             cache.store(symbol, compile_routine(call, symbol, plan.machine, listings));
+           }});
     }
   }
   run_in_workers(jobs);
@@ -89,8 +93,9 @@ CompiledRoutines compile_routines(const Plan& plan, const std::vector<std::strin
     routines[symbol] = std::move(compiled).value_or(CompiledRoutine{});
   }
   for (auto& [symbol, routine] : routines) {
-    std::erase_if(routine.listings,
-                  [&](const auto& entry) { return std::ranges::count(listings, entry.first) == 0; });
+    std::erase_if(routine.listings, [&](const auto& entry) {
+      return std::ranges::count(listings, entry.first) == 0;
+    });
   }
   return routines;
 }

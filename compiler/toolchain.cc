@@ -56,21 +56,22 @@ Binaries link(const std::string& host_code, const CompiledRoutines& routines, De
 
   // One object, so that the references between its parts can be made local.
   const std::string object = name + ".model.o";
-  std::vector<std::string> merge = {
-      "-r", "-nostdlib", "-Wl,--force-group-allocation", "-o", object, "host.o"};
+  std::vector<std::string> merge = {"-r", "-nostdlib", "-Wl,--force-group-allocation",
+                                    "-o", object,      "host.o"};
   for (const auto& [symbol, routine] : routines) {
     write_file(folder / merge.emplace_back(symbol + ".o"), routine.object);
   }
-  merge.push_back(install_root() / "lib/fluorite" /
-                  fmt::format("libfluorite_runtime_{}.a", device == Device::kCuda ? "cuda" : "cpu"));
+  merge.push_back(
+      install_root() / "lib/fluorite" /
+      fmt::format("libfluorite_runtime_{}.a", device == Device::kCuda ? "cuda" : "cpu"));
   run(kCompiler, folder.path(), merge);
   run(kObjcopy, folder.path(), {"--keep-global-symbol", entry, object});
 
   run(kArchiver, folder.path(), {"rcsD", "static", object});
   run(kCompiler, folder.path(),
       {"-shared", "-o", "shared", object, "-Wl,--defsym=fluorite_program_entry=" + entry,
-       fmt::format("-Wl,-soname,lib{}.so", name), "-Wl,-z,defs,-Bsymbolic,--gc-sections,--as-needed",
-       "-lm"});
+       fmt::format("-Wl,-soname,lib{}.so", name),
+       "-Wl,-z,defs,-Bsymbolic,--gc-sections,--as-needed", "-lm"});
   return {.shared_library = read_file(folder / "shared"),
           .static_archive = read_file(folder / "static")};
 }

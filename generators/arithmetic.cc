@@ -47,7 +47,7 @@ Expr float_operation(Op op, const std::vector<Expr>& operands, Device device) {
   const Expr& b = operands.back();
   const Expr sign = make_const(Halide::UInt(a.type().bits()), uint64_t{1} << (a.type().bits() - 1));
   switch (op) {
-    // clang-format off
+      // clang-format off
     case Op::kNeg: return reinterpret(a.type(), strict::bits(a) ^ sign);
     case Op::kAbs: return reinterpret(a.type(), strict::bits(a) & ~sign);
     case Op::kFloor: return floor(a);
@@ -109,7 +109,7 @@ Expr shift(Op op, const Expr& a, const Expr& b) {
 
 Expr integer_operation(Op op, DType type, const Expr& a, const Expr& b) {
   switch (op) {
-    // clang-format off
+      // clang-format off
     case Op::kNeg: return negate(a);
     case Op::kAbs: return reinterpret(a.type(), abs(a));
     case Op::kNot: return type.is_bool() ? a == 0 : ~a;

@@ -23,9 +23,9 @@ Stage pack_weights(const Stage& contraction, const Shape& extents, const Index& 
 
 Stage with_packed_weights(Stage contraction, const Stage& packing) {
   Reduction sum = contraction.sum();
-  sum.factors[1] = Scalar::load(packing.value.type(), {.buffer = packing.store.buffer,
-                                                       .shape = {product(packing.store.shape)},
-                                                       .index = {0}});
+  sum.factors[1] = Scalar::load(
+      packing.value.type(),
+      {.buffer = packing.store.buffer, .shape = {product(packing.store.shape)}, .index = {0}});
   contraction.reduction = std::move(sum);
   return contraction;
 }

@@ -29,8 +29,8 @@ struct BoundRoutine {
   std::vector<Dim> arguments;
 };
 
-// Turns every symbolic extent, stride, offset and condition of `parts`, which write one buffer, into
-// an argument.
+// Turns every symbolic extent, stride, offset and condition of `parts`, which write one buffer,
+// into an argument.
 BoundRoutine abstract_routine(const std::vector<TiledStage>& parts, const Program& program);
 
 // Equal only for routines that compute the same.

@@ -29,7 +29,9 @@ Expr div(const Expr& a, const Expr& b) { return intrinsic(Call::strict_div, a.ty
 Expr min(const Expr& a, const Expr& b) { return intrinsic(Call::strict_min, a.type(), a, b); }
 Expr max(const Expr& a, const Expr& b) { return intrinsic(Call::strict_max, a.type(), a, b); }
 Expr less(const Expr& a, const Expr& b) { return intrinsic(Call::strict_lt, Halide::Bool(), a, b); }
-Expr equal(const Expr& a, const Expr& b) { return intrinsic(Call::strict_eq, Halide::Bool(), a, b); }
+Expr equal(const Expr& a, const Expr& b) {
+  return intrinsic(Call::strict_eq, Halide::Bool(), a, b);
+}
 Expr is_nan(const Expr& a) { return !equal(a, a); }
 
 Expr select(const Expr& condition, const Expr& then, const Expr& otherwise) {

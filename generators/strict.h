@@ -2,8 +2,8 @@
 
 #include <Halide.h>
 
-// Float operations that keep IEEE 754's answers. Halide's own operators assume that there is no NaN,
-// infinity or signed zero, and its strict_float() would also forbid FMA in the operands.
+// Float operations that keep IEEE 754's answers. Halide's own operators assume that there is no
+// NaN, infinity or signed zero, and its strict_float() would also forbid FMA in the operands.
 namespace fluorite::strict {
 
 using Halide::Expr;

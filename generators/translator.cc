@@ -29,11 +29,12 @@ std::map<BufferId, DimMap<Dim>> read_conditions(const std::vector<Scalar>& nodes
 }  // namespace
 
 Translator::Translator(const Routine& routine, Device device) : device_(device) {
+  // Halide names its own temporaries with a letter and a number.
   for (const DType type : routine.buffer_types) {
-    buffers_.emplace_back(halide_type(type), 1, fmt::format("b{}", buffers_.size()));
+    buffers_.emplace_back(halide_type(type), 1, fmt::format("buffer{}", buffers_.size()));
   }
   while (integers_.size() < routine.argument_count) {
-    integers_.emplace_back(fmt::format("a{}", integers_.size()));
+    integers_.emplace_back(fmt::format("argument{}", integers_.size()));
   }
   output_(Halide::Var("element")) = Halide::undef(buffers_.front().type());
 }
@@ -182,7 +183,8 @@ TileBounds locate_tile(const Translator& translate, const Grid& grid, Expr numbe
     const Expr tile = translate.index(grid.tile[axis]);
     const Expr position = Halide::cast<uint32_t>(number);
     bounds.origin[axis] = Halide::cast<int32_t>(axis == 0 ? position : position % count) * tile;
-    bounds.extent[axis] = grid.tile[axis] == 1 ? 1 : Halide::min(tile, extent - bounds.origin[axis]);
+    bounds.extent[axis] =
+        grid.tile[axis] == 1 ? 1 : Halide::min(tile, extent - bounds.origin[axis]);
     number = position / count;
   }
   return bounds;

@@ -13,8 +13,9 @@ namespace fluorite {
 // The value of each of a stage's axes, as int32.
 using Point = std::vector<Halide::Expr>;
 
-// Declares a routine's arguments in Halide, and gives its Dims and Scalars as Exprs of them. Buffers
-// are flat, so a schedule is free to visit points in any order that it can write as an RDom.
+// Declares a routine's arguments in Halide, and gives its Dims and Scalars as Exprs of them.
+// Buffers are flat, so a schedule is free to visit points in any order that it can write as an
+// RDom.
 class Translator {
  public:
   // Gives an Expr to use in place of a node, such as a staged copy of a load, or an undefined one.

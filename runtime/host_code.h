@@ -48,7 +48,8 @@ typedef struct routine_buffer {
 
 static inline routine_buffer flat_buffer(void* data) {
   static const int32_t whole[] = {0, INT32_MAX, 1, 0};
-  return (routine_buffer){.device = data, .host = data, .rank = 1, .min_extent_stride_flags = whole};
+  return (routine_buffer){
+      .device = data, .host = data, .rank = 1, .min_extent_stride_flags = whole};
 }
 
 #endif  // FLUORITE_HOST_CODE_H_

@@ -40,7 +40,8 @@ Machine machine_named(const std::string& name) {
   Machine machine{.name = name, .device = name == "cuda" ? Device::kCuda : Device::kCpu};
   Target target(preset->halide_target);
   if (machine.device == Device::kCuda) {
-    // The driver compiles this PTX for any later GPU. The CPU only launches, so it needs no features.
+    // The driver compiles this PTX for any later GPU. The CPU only launches, so it needs no
+    // features.
     target = Target(target.os, target.arch, target.bits,
                     {Target::CUDA, Target::CUDACapability75, Target::UserContext});
   }

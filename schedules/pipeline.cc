@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ir/error.h"
+#include "schedules/cpu/shuffles.h"
 
 namespace fluorite {
 namespace {
@@ -28,7 +29,8 @@ class PlaceInScratch : public IRMutator {
     const int64_t size = (int64_t{op->constant_allocation_size()} + op->padding) * op->type.bytes();
     if (size <= kMaxStackBytes) return IRMutator::visit(op);
 
-    const Expr address = Halide::reinterpret<uint64_t>(worker_) + Expr(static_cast<uint64_t>(bytes_));
+    const Expr address =
+        Halide::reinterpret<uint64_t>(worker_) + Expr(static_cast<uint64_t>(bytes_));
     bytes_ += align_up(size, kAlignment);
     placed_.insert(op->name);
     return LetStmt::make(op->name, Halide::reinterpret<void*>(address), mutate(op->body));
@@ -61,8 +63,10 @@ RoutineModule PipelineBuilder::lower(const std::string& name) && {
   // On CUDA, Halide itself puts the user context first.
   const Halide::Param<void*> worker("worker");
   PlaceInScratch place(worker);
+  const std::unique_ptr<IRMutator> shuffles = cpu::shuffle_network_pass();
   if (machine_.device == Device::kCpu) {
     arguments.insert(arguments.begin(), worker);
+    pipeline.add_custom_lowering_pass(shuffles.get(), nullptr);
     pipeline.add_custom_lowering_pass(&place, nullptr);
   }
   Halide::Module module = pipeline.compile_to_module(

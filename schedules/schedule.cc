@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "ir/axes.h"
 #include "schedules/cpu/scheduler.h"

@@ -41,7 +41,7 @@ struct Call {
   std::shared_ptr<const Schedule> schedule;
   Dim when;  // False at shapes that are empty, or that another call of the launch serves.
   Dim tasks;
-  Dim cost;   // Roughly, nanoseconds on one core.
+  Dim cost;  // Roughly, nanoseconds on one core.
 };
 
 struct Launch {
@@ -54,19 +54,20 @@ struct ScheduledProgram {
   std::vector<Launch> launches;
 };
 
-// Picks an algorithm and a schedule for every stage. An algorithm may add launches and buffers, such
-// as those that pack weights.
+// Picks an algorithm and a schedule for every stage. An algorithm may add launches and buffers,
+// such as those that pack weights.
 ScheduledProgram schedule(Program program, const Machine& machine);
 
 // Gives the launches of one kernel, in order.
 using KernelScheduler = std::vector<Launch>(const Kernel& kernel, Program& program,
                                             const Machine& machine);
 
-// The value of `dim` at the shapes that the user calls typical, or at moderate ones. Axes count as 0.
+// The value of `dim` at the shapes that the user calls typical, or at moderate ones. Axes count as
+// 0.
 int64_t typical_value(const Dim& dim, const Program& program);
 
-// A gather or reduce stage with its axes merged, and sorted so that the last has the least stride in
-// the output. It has at least one.
+// A gather or reduce stage with its axes merged, and sorted so that the last has the least stride
+// in the output. It has at least one.
 Stage in_store_order(const Stage& stage, const Program& program);
 
 // The stage where nothing broadcasts that only might, and then the rest, if there is any.

@@ -51,7 +51,8 @@ void add_compile_command(CLI::App& app) {
   add_model_options(command, *options);
   command.add_option("-o,--output", output->folder, "The folder to write")->required();
   command.add_option("--name", output->name, "The library's name; by default, the file's");
-  command.add_option("--emit", output->listings, "Also writes each routine, under kernels/, as this")
+  command
+      .add_option("--emit", output->listings, "Also writes each routine, under kernels/, as this")
       ->check(CLI::IsMember(listing_names()))
       ->allow_extra_args(false)
       ->delimiter(',');

@@ -3,6 +3,7 @@
 #include <limits>
 #include <regex>
 #include <stdexcept>
+#include <utility>
 
 #include "ir/error.h"
 

@@ -70,18 +70,19 @@ class Checks {
     const Shape& given = given_[input];
     for (size_t axis = 0; axis < port.shape.size(); ++axis) {
       const Dim& declared = port.shape[axis];
-      Guard guard{.condition = equal(given[axis], declared),
-                  .subject = input_subject(port),
-                  .cause = Message("its shape is {}, but axis {} must be ",
-                                   {given, std::to_string(axis)}),
-                  .remedy = "pass a tensor of shape " + to_string(port.shape)};
+      Guard guard{
+          .condition = equal(given[axis], declared),
+          .subject = input_subject(port),
+          .cause = Message("its shape is {}, but axis {} must be ", {given, std::to_string(axis)}),
+          .remedy = "pass a tensor of shape " + to_string(port.shape)};
       if (given[axis] == declared) {
         guard.condition = in_range(declared, kMaxElements + 1);
         guard.cause += Message("from 0 to {}", {Dim(kMaxElements)});
       } else if (const Binding* binding = binding_of(declared)) {
-        guard.cause += Message("{}, as axis {} of {} is: both are '{}'",
-                               {declared, std::to_string(binding->position),
-                                input_subject(program_.inputs[binding->input]), to_string(declared)});
+        guard.cause +=
+            Message("{}, as axis {} of {} is: both are '{}'",
+                    {declared, std::to_string(binding->position),
+                     input_subject(program_.inputs[binding->input]), to_string(declared)});
       } else {
         guard.cause += Message("{}", {declared});
       }
@@ -98,14 +99,17 @@ class Checks {
         const int64_t count = buffer.size.constant().value_or(0);
         first = c_.reserve(count);
         c_.line("fluorite_status* status = NULL;");
-        c_.line("if (frame->inputs[{0}].data) status = fluorite_read_input(frame, {0}, &d[{1}], {2});",
-                input, *first, count);
+        c_.line(
+            "if (frame->inputs[{0}].data) status = fluorite_read_input(frame, {0}, &d[{1}], {2});",
+            input, *first, count);
         c_.line("if (status) return status;");
       }
       std::string element = fmt::format("d[{}]", *first + binding.position);
       if (buffer.data) {
-        const Dim fallback = std::get<int64_t>(read_number(*buffer.data, buffer.type, binding.position));
-        element = fmt::format("frame->inputs[{}].data ? {} : {}", input, element, c_.value(fallback));
+        const Dim fallback =
+            std::get<int64_t>(read_number(*buffer.data, buffer.type, binding.position));
+        element =
+            fmt::format("frame->inputs[{}].data ? {} : {}", input, element, c_.value(fallback));
       }
       c_.define(binding.symbol, element);
     }
@@ -118,7 +122,8 @@ class Checks {
       if (atom->kind == Atom::Kind::kSymbol) inputs.insert(program_.bindings.at(atom->id).input);
     }
     for (const size_t input : inputs) {
-      guard.cause += Message("; {} has shape {}", {input_subject(program_.inputs[input]), given_[input]});
+      guard.cause +=
+          Message("; {} has shape {}", {input_subject(program_.inputs[input]), given_[input]});
     }
     return guard;
   }
@@ -128,7 +133,8 @@ class Checks {
     for (BufferId id = 0; id < program_.buffers.size(); ++id) {
       const Buffer& buffer = program_.buffers[id];
       const bool is_input = buffer.role == Buffer::Role::kInput;
-      const bool exists = is_input || buffer.role == Buffer::Role::kOutput || plan_.memory.slots.contains(id);
+      const bool exists =
+          is_input || buffer.role == Buffer::Role::kOutput || plan_.memory.slots.contains(id);
       if (!exists || buffer.size.constant() || !checked.insert(buffer.size).second) continue;
       c_.require({.condition = at_most(buffer.size, kMaxElements),
                   .subject = fmt::format("{} '{}'", is_input ? "input" : "tensor", buffer.name),

@@ -37,10 +37,9 @@ std::string write_ports(CWriter& c, const std::string& name, const std::vector<P
       texts.push_back(c_string(to_string(extent)));
     }
     const Buffer& buffer = program.buffers[port.buffer];
-    rows.push_back(fmt::format("{}, {}, {}, {}, {}, {}", c_string(port.name),
-                               dlpack_type(buffer.type), port.shape.size(),
-                               array_of("int64_t", extents), array_of("const char*", texts),
-                               buffer.data != nullptr));
+    rows.push_back(fmt::format(
+        "{}, {}, {}, {}, {}, {}", c_string(port.name), dlpack_type(buffer.type), port.shape.size(),
+        array_of("int64_t", extents), array_of("const char*", texts), buffer.data != nullptr));
   }
   return write_table(c, "fluorite_tensor_info", name, rows);
 }

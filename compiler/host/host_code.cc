@@ -150,7 +150,8 @@ class HostCode {
     const size_t number = call_count_++;
     const size_t tasks = c_.reserve(), cost = c_.reserve();
     std::vector<std::string> arguments = {"worker", "task"};
-    for (size_t k = 1; k < call.bound.buffers.size(); ++k) arguments.push_back(fmt::format("&b{}", k));
+    for (size_t k = 1; k < call.bound.buffers.size(); ++k)
+      arguments.push_back(fmt::format("&b{}", k));
 
     c_.open_step("void", steps.prepare.emplace_back(fmt::format("prepare_{}", number)));
     if (is_first) c_.define(thread_count(), "frame->threads");
@@ -164,9 +165,10 @@ class HostCode {
     arguments.emplace_back("&b0");
 
     const std::string symbol = declare(call);
-    c_.open(fmt::format(
-        "static void call_{}(const fluorite_frame* frame, void* worker, int32_t begin, int32_t end)",
-        number));
+    c_.open(
+        fmt::format("static void call_{}(const fluorite_frame* frame, void* worker, int32_t begin, "
+                    "int32_t end)",
+                    number));
     c_.line("const int64_t* const d = frame->dims;");
     for (size_t k = 0; k < call.bound.buffers.size(); ++k) {
       c_.line("routine_buffer b{} = flat_buffer({});", k, addresses_.at(call.bound.buffers[k]));

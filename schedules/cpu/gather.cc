@@ -75,7 +75,8 @@ void Stream::define(const Routine& routine, PipelineBuilder& pipeline) const {
   const TileLoops loops(routine.parts.front(), pipeline, {}, {});
   const Point at = loops.block_origin(loops.block_numbers());
 
-  Halide::Stage update = translate.store(stage, at, plain_value(translate, stage, at), loops.domain);
+  Halide::Stage update =
+      translate.store(stage, at, plain_value(translate, stage, at), loops.domain);
   if (lanes > 1) update.vectorize(loops.domain.x, lanes, Halide::TailStrategy::GuardWithIf);
 }
 

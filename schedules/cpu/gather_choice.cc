@@ -96,7 +96,8 @@ void add_interleave(CallList& calls, const Stage& stage, int lanes) {
 void add_transposes(CallList& calls, const Stage& stage, int lanes, const Program& program) {
   const size_t rank = stage.extents.size();
   const Dim shorter = min(stage.extents[rank - 2], stage.extents[rank - 1]);
-  const int64_t most = std::clamp<int64_t>(program.facts.range(shorter).most, 1, std::min(lanes, 16));
+  const int64_t most =
+      std::clamp<int64_t>(program.facts.range(shorter).most, 1, std::min(lanes, 16));
   const auto widest = static_cast<int>(std::bit_floor(static_cast<uint64_t>(most)));
   for (const int side : {widest, kMinTileSide}) {
     if (side < kMinTileSide || side > lanes) continue;

@@ -45,8 +45,8 @@ Tap nth_tap(const Phases& window, const Expr& cell, const Expr& phase, const Exp
           .exists = phase % spacing == 0 && number < narrow(window.taps)};
 }
 
-// The Funcs of one task. Loops over output rows are, innermost first: each window but the last, from
-// the back; the batch; the feature in its block; the block.
+// The Funcs of one task. Loops over output rows are, innermost first: each window but the last,
+// from the back; the batch; the feature in its block; the block.
 class Task {
  public:
   Task(const OverlapAdd& form, const TiledStage& part, PipelineBuilder& pipeline)
@@ -193,9 +193,10 @@ class Task {
       const Span& span = spans_[k];
       const int s = narrow(span.phases.stride);
       const Expr u = k + 1 < rank ? span.first_output + row_var(rank - 2 - k) + span.pad : Expr();
-      const Tap tap = u.defined() ? nth_tap(span.phases, u / s, u % s, nth[rank - 1 - k])
-                                  : nth_tap(span.phases, span.first_cell + vector * form_.lanes + lane,
-                                            phase, nth.x);
+      const Tap tap =
+          u.defined()
+              ? nth_tap(span.phases, u / s, u % s, nth[rank - 1 - k])
+              : nth_tap(span.phases, span.first_cell + vector * form_.lanes + lane, phase, nth.x);
       const Expr input = tap.input - span.first_input;
       // One unsigned comparison tests both ends.
       in_row = Halide::cast<uint32_t>(input) < Halide::cast<uint32_t>(span.inputs);
@@ -205,8 +206,8 @@ class Task {
     }
     Func total("total");
     total(vars) = cast(type_, 0);
-    total(vars) = strict::add(
-        total(vars), only_if(in_row, products(product_row * pitch_ + position, {row_var(rank + 1)})));
+    total(vars) = strict::add(total(vars), only_if(in_row, products(product_row * pitch_ + position,
+                                                                    {row_var(rank + 1)})));
 
     const RDom r(0, form_.lanes, 0, stride, 0, ceil_div(last.cells, form_.lanes), "cell");
     Point args = {r.x, r.y, r.z};

@@ -1,5 +1,5 @@
-// The sizes of an overlap-add's tiles: constant limits from the machine, and within them, tiles that
-// the host code fits to each shape.
+// The sizes of an overlap-add's tiles: constant limits from the machine, and within them, tiles
+// that the host code fits to each shape.
 
 #include <algorithm>
 #include <cmath>
@@ -115,8 +115,8 @@ Grid cell_grid(const Stage& contraction, const Layer& layer, const OverlapAdd& f
   extents.insert(extents.begin(), {all[ContractionAxes::kBatch], groups});
   tile.insert(tile.begin(), {even_tile(extents.front(), room), 1});
 
-  // Until every thread has a few tasks, cut the blocks of features, which repeats only the copy into
-  // the panel; then the batch; then the first window, which repeats its halo.
+  // Until every thread has a few tasks, cut the blocks of features, which repeats only the copy
+  // into the panel; then the batch; then the first window, which repeats its halo.
   const Dim wanted_tasks = 4 * thread_count() - 3;
   const auto cut = [&](size_t axis, int64_t least) {
     Shape counts = Grid::of(extents, tile).counts;
@@ -175,8 +175,10 @@ std::optional<OverlapAddPlan> plan_overlap_add(const Stage& original, Program& p
   const int64_t positions =
       round_up(std::max(fitting, volume_of(spans)), int64_t{form.vectors} * form.lanes);
   const Phases& last = layer->windows.back();
-  const int64_t row_cells = positions / volume_of(std::span(spans).first(spans.size() - 1)) + last.halo() + 1;
-  if (positions * position_bytes + row_cells * last.stride * layer->element_bytes > kMaxScratchBytes) {
+  const int64_t row_cells =
+      positions / volume_of(std::span(spans).first(spans.size() - 1)) + last.halo() + 1;
+  if (positions * position_bytes + row_cells * last.stride * layer->element_bytes >
+      kMaxScratchBytes) {
     return std::nullopt;
   }
   form.positions = static_cast<int>(positions);
@@ -190,9 +192,9 @@ std::optional<OverlapAddPlan> plan_overlap_add(const Stage& original, Program& p
 
   const Grid grid = cell_grid(contraction, *layer, form, spans);
   Stage packing = packing_stage(contraction, *layer, form, program);
-  Call call = make_call(with_packed_weights(contraction, packing), grid,
-                        std::make_shared<OverlapAdd>(form), less(0, product(contraction.extents)),
-                        multiplies * (160 / form.lanes), program);
+  Call call =
+      make_call(with_packed_weights(contraction, packing), grid, std::make_shared<OverlapAdd>(form),
+                less(0, product(contraction.extents)), multiplies * (160 / form.lanes), program);
   return OverlapAddPlan{.packing = std::move(packing), .call = std::move(call)};
 }
 

@@ -4,10 +4,7 @@ fluorite_room(test_support PUBLIC GTest::gmock GTest::gtest dlpack::dlpack fmt::
 target_compile_definitions(
   fluorite_test_support PRIVATE FLUORITE_COMMAND="${PROJECT_BINARY_DIR}/bin/fluorite"
                                 FLUORITE_CUDASIM="$<TARGET_SONAME_FILE:cudasim>")
-add_dependencies(fluorite_test_support cudasim)
-if(TARGET fluorite)
-  add_dependencies(fluorite_test_support fluorite)
-endif()
+add_dependencies(fluorite_test_support cudasim fluorite)
 
 # CTest hides the output of tests that pass, so it names the CUDA driver after its summary.
 add_executable(which_cuda_driver main.cc)
