@@ -44,6 +44,9 @@ class Translator {
 
   // Adds an update that stores `value` for each point of `domain` where the stage's `when` holds.
   // `at` gives the stage's axes in terms of the domain.
+  //
+  // Start every range of a domain at 0. Halide 21's simplifier takes one too many from the bound of
+  // a loop variable that has an upper bound and no lower, and then drops tests that are needed.
   Halide::Stage store(const Stage& stage, const Point& at, const Halide::Expr& value,
                       Halide::RDom domain);
 

@@ -235,15 +235,17 @@ class Task {
     for (const Span& span : std::views::reverse(spans_)) ranges.emplace_back(0, span.outputs);
     ranges.emplace_back(0, tile_.extent[ContractionAxes::kBatch]);
     ranges.emplace_back(0, form_.features);
-    ranges.emplace_back(tile_.origin.back(), tile_.extent.back());
+    ranges.emplace_back(0, tile_.extent.back());
     RDom r(ranges, "output");
-    r.where(r[rank + 1] < features_in(r[rank + 2]));
+    const Expr block = tile_.origin.back() + r[rank + 2];
+ r.where(r[rank + 1] < features_in(block));
 
     Point at = tile_point(), rows;
     at[ContractionAxes::kBatch] = tile_.origin[ContractionAxes::kBatch] + r[rank];
-    at[ContractionAxes::kFeature] = r[rank + 2] * form_.features + r[rank + 1];
+    at[ContractionAxes::kFeature] = block * form_.features + r[rank + 1];
     for (int k = 0; k < rank; ++k) at[axes_.output(k)] = spans_[k].first_output + r[rank - 1 - k];
-    for (int k = 1; k < r.dimensions(); ++k) rows.emplace_back(r[k]);
+    for (int k = 1; k <= rank + 1; ++k) rows.emplace_back(r[k]);
+ rows.push_back(block);
 
     const Span& last = spans_.back();
     const Expr in_row =
