@@ -55,7 +55,7 @@ Stage fold_phases(const Stage& contraction, int64_t width) {
   folded.extents.back() = ceil_div(window.pad + outputs, window.stride) * width;
   Reduction sum = folded.sum();
   sum.extents.back() = floor_div(sum.extents.back(), runs);
-  sum.windows.back() = {.stride = width, .dilation = 1, .pad = 0};
+  sum.windows.back() = {.stride = width, .dilation = 1, .pad = 0, .transposed = true};
   folded.reduction = std::move(sum);
   return folded;
 }

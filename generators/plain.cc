@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "generators/arithmetic.h"
-
 namespace fluorite {
 
 using Halide::Expr;
@@ -22,12 +20,11 @@ Expr plain_value(const Translator& translate, const Stage& stage, const Point& a
   for (int axis = 0; axis < terms.dimensions(); ++axis) inner.emplace_back(terms[axis]);
   terms.where(translate.condition(reduction.when, inner));
 
-  Scalar term = reduction.factors.front();
-  for (const Scalar& factor : std::span(reduction.factors).subspan(1)) term = term * factor;
+  const Scalar term = reduction.term();
   Halide::Func sum("sum");
-  sum(axes) = Halide::cast(halide_type(term.type()), 0);
+  sum(axes) = translate.value(reduction.identity(), inner);
   const Expr previous = sum(axes);
-  const Scalar next = Scalar::reduced(term.type()) + term;
+  const Scalar next = apply(reduction.combine, Scalar::reduced(term.type()), term);
   sum(axes) = translate.value(next, inner, [&](const Scalar& node) {
     return node->op == Op::kReduced ? previous : Expr();
   });

@@ -15,7 +15,7 @@ std::optional<Elements> evaluate(const Graph& graph, const Node& node, size_t ou
   // Each value stands for its own buffer. Temporaries are not followed.
   const BufferId temporary = graph.values.size();
   const OpHooks hooks{.buffer_of = std::identity(),
-                      .add_temporary = [&](const Shape&, const Scalar&) { return temporary; }};
+                      .add_temporary = [&](const Stage&) { return temporary; }};
   const ElementSource source = [&](BufferId buffer, int64_t address) {
     return buffer == temporary ? std::nullopt : graph.values[buffer].element(address);
   };

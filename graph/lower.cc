@@ -43,11 +43,11 @@ class Lowering {
     return *buffer;
   }
 
-  // Adds a buffer, and the kernel that fills it with `value`.
-  BufferId compute(std::string name, const Shape& shape, const Scalar& value, const Node* origin) {
+  // Adds a buffer, and the kernel in which `stage` fills it.
+  BufferId compute(std::string name, Stage stage, const Node* origin) {
     const BufferId buffer = program_.add_buffer(
-        {.name = std::move(name), .type = value.type(), .size = product(shape)});
-    Stage stage{.extents = shape, .value = value, .store = {buffer, shape, axes(shape.size())}};
+        {.name = std::move(name), .type = stage.value.type(), .size = product(stage.extents)});
+    stage.store = {buffer, stage.extents, axes(stage.extents.size())};
     if (origin) stage.origins = {origin->origin};
     program_.kernels.push_back({.stages = {std::move(stage)}});
     return buffer;
@@ -71,8 +71,9 @@ class Lowering {
     const OpView op(graph_, node,
                     {.buffer_of = [&](ValueId id) { return buffer_of(id); },
                      .add_temporary =
-                         [&](const Shape& shape, const Scalar& value) {
-                           return compute(node.origin.name + " (temporary)", shape, value, &node);
+                         [&](Stage stage) {
+                           return compute(node.origin.name + " (temporary)", std::move(stage),
+                                          &node);
                          }});
     for (size_t output = 0; output < node.outputs.size(); ++output) {
       const std::optional<ValueId>& id = node.outputs[output];
@@ -92,7 +93,7 @@ class Lowering {
     BufferId buffer = buffer_of(id);
     if (program_.buffers[buffer].role != Role::kIntermediate) {
       const Scalar copy = Scalar::load(value.type.element, {buffer, shape, axes(shape.size())});
-      buffer = compute(value.name, shape, copy, producers_[id]);
+      buffer = compute(value.name, {.extents = shape, .value = copy}, producers_[id]);
     }
     program_.buffers[buffer].name = value.name;
     program_.buffers[buffer].role = Role::kOutput;

@@ -167,8 +167,11 @@ Stage OpView::fill_part(size_t output, Shape extents, Index at, Scalar value) co
           .origins = {node_.origin}};
 }
 
-Scalar OpView::precompute(const Shape& shape, const Scalar& value, Index at) const {
-  return Scalar::load(value.type(), {hooks_.add_temporary(shape, value), shape, std::move(at)});
+Scalar OpView::precompute(const Shape& shape, const Scalar& value, Index at,
+                          std::optional<Reduction> reduction) const {
+  const BufferId buffer =
+      hooks_.add_temporary({.extents = shape, .value = value, .reduction = std::move(reduction)});
+  return Scalar::load(value.type(), {buffer, shape, std::move(at)});
 }
 
 }  // namespace fluorite

@@ -20,7 +20,7 @@ struct OpHooks {
   std::function<void(Guard)> require;
   // Set only for lowerings.
   std::function<BufferId(ValueId)> buffer_of;
-  std::function<BufferId(const Shape&, const Scalar&)> add_temporary;
+  std::function<BufferId(Stage)> add_temporary;  // Sets the stage's store.
 };
 
 // A node as its operator's rules see it. Whatever is missing or malformed is an Error on the node.
@@ -84,7 +84,8 @@ class OpView {
   // The stage that stores `value` at `at` in an output, for every point of `extents`.
   Stage fill_part(size_t output, Shape extents, Index at, Scalar value) const;
   // Computes `value` over `shape` in a kernel of its own, and loads the result at `at`.
-  Scalar precompute(const Shape& shape, const Scalar& value, Index at) const;
+  Scalar precompute(const Shape& shape, const Scalar& value, Index at,
+                    std::optional<Reduction> reduction = {}) const;
 
  private:
   const Value& input_value(size_t input) const;

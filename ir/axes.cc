@@ -150,10 +150,14 @@ Stage direct_form(const Stage& contraction) {
   for (size_t k = 0; k < old.rank; ++k) {
     const Window& window = sum.windows[k];
     const Dim tap = Dim::axis(old.channel() + 1 + k);
-    const Dim distance = Dim::axis(old.output(k)) + window.pad - tap * window.dilation;
-    const Dim input = floor_div(distance, window.stride);
-    connected = both(connected, both(equal(input * window.stride, distance),
-                                     in_range(input, extents[old.input(k)])));
+    const Dim output = Dim::axis(old.output(k));
+    Dim input = output * window.stride + tap * window.dilation - window.pad;
+    if (window.transposed) {
+      const Dim distance = output + window.pad - tap * window.dilation;
+      input = floor_div(distance, window.stride);
+      connected = both(connected, equal(input * window.stride, distance));
+    }
+    connected = both(connected, in_range(input, extents[old.input(k)]));
     values[old.input(k)] = input;
     values[old.tap(k)] = tap;
     summed.push_back(extents[old.tap(k)]);

@@ -33,8 +33,8 @@ Dim without_broadcasts(const std::vector<Dim>& dims);
 // The part of a stage's work that falls under `condition`, simplified by it.
 Stage specialize(Stage stage, const Dim& condition, const Facts& facts);
 
-// A contraction as a plain sum over channels and taps. It divides at every term, and is the form to
-// fall back on, not to be fast with.
+// A contraction as a plain sum over channels and taps. It tests every term, and is the form to fall
+// back on, not to be fast with.
 Stage direct_form(const Stage& contraction);
 
 }  // namespace fluorite

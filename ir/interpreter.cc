@@ -4,12 +4,16 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "ir/axes.h"
 #include "ir/number.h"
 
 namespace fluorite {
 namespace {
 
 using Known = std::optional<Element>;
+
+// Longer reductions are left to the kernels, which are faster and round less.
+constexpr int64_t kMaxTerms = 4096;
 
 Dim truncating_div(const Dim& a, const Dim& b, const Facts& facts) {
   const Dim same_sign = facts.simplify(equal(less(a, 0), less(b, 0)));
@@ -55,8 +59,11 @@ std::optional<Dim> compute_formula(const ScalarNode& node, const Shape& args, co
 // Evaluates scalars at one point of a stage.
 class Point {
  public:
-  Point(Index coordinates, const ElementSource& source, const Facts& facts)
-      : substitute_(axis_substitution(std::move(coordinates))), source_(source), facts_(facts) {}
+  Point(Index coordinates, Known reduced, const ElementSource& source, const Facts& facts)
+      : substitute_(axis_substitution(std::move(coordinates))),
+        reduced_(std::move(reduced)),
+        source_(source),
+        facts_(facts) {}
 
   std::optional<int64_t> constant(const Dim& dim) {
     return facts_.simplify(substitute_(dim)).constant();
@@ -95,6 +102,7 @@ class Point {
     }
 
     if (node.op == Op::kConstant) return node.number;
+    if (node.op == Op::kReduced) return reduced_;
     if (node.op == Op::kDim) return simplified(substitute_(node.dim), node.type);
     if (node.access) return load(node, *node.access, operands);
     if (node.op == Op::kSelect && std::holds_alternative<Number>(operands[0])) {
@@ -118,26 +126,55 @@ class Point {
   }
 
   DimRewriter substitute_;
+  Known reduced_;
   const ElementSource& source_;
   const Facts& facts_;
   std::unordered_map<const ScalarNode*, Element> values_;
 };
 
+Index unravel(Dim position, const Shape& extents) {
+  Index coordinates(extents.size());
+  for (size_t axis = extents.size(); axis-- > 0; position = floor_div(position, extents[axis])) {
+    coordinates[axis] = floor_mod(position, extents[axis]);
+  }
+  return coordinates;
+}
+
+Known reduce(const Reduction& reduction, const Index& outer, const Shape& extents, int64_t count,
+             const ElementSource& source, const Facts& facts) {
+  const Scalar term = reduction.term();
+  const std::vector<Scalar> step =
+      nodes_of({apply(reduction.combine, Scalar::reduced(term.type()), term)});
+  Known total = reduction.identity()->number;
+  for (int64_t position = 0; total && position < count; ++position) {
+    Index coordinates = outer;
+    std::ranges::move(unravel(position, extents), std::back_inserter(coordinates));
+    Point point(std::move(coordinates), total, source, facts);
+    const std::optional<int64_t> counts = point.constant(reduction.when);
+    if (counts != 0) total = counts ? point.value(step) : std::nullopt;
+  }
+  return total;
+}
+
 bool run_stage(const Stage& stage, std::vector<Element>& result, const ElementSource& source,
                const Facts& facts) {
+  if (stage.kind() == StageKind::kContract)
+    return run_stage(direct_form(stage), result, source, facts);
   const Shape extents = facts.simplify(stage.extents);
+  const Shape term_extents = stage.reduction ? facts.simplify(stage.reduction->extents) : Shape();
   const std::optional<int64_t> count = product(extents).constant();
-  if (!count || stage.reduction) return false;
+  const std::optional<int64_t> terms = product(term_extents).constant();
+  if (!count || !terms) return false;
+  if (stage.reduction && *terms > kMaxTerms / std::max<int64_t>(*count, 1)) return false;
 
   const std::vector<Scalar> nodes = nodes_of({stage.value});
   const Dim store = stage.store.address();
   for (int64_t flat = 0; flat < *count; ++flat) {
-    Index coordinates(extents.size());
-    Dim rest = flat;
-    for (size_t axis = extents.size(); axis-- > 0; rest = floor_div(rest, extents[axis])) {
-      coordinates[axis] = floor_mod(rest, extents[axis]);
-    }
-    Point point(std::move(coordinates), source, facts);
+    const Index coordinates = unravel(flat, extents);
+    Known total;
+    if (stage.reduction)
+      total = reduce(*stage.reduction, coordinates, term_extents, *terms, source, facts);
+    Point point(coordinates, total, source, facts);
     const std::optional<int64_t> happens = point.constant(both(stage.active, stage.when));
     if (happens == 0) continue;
     const std::optional<int64_t> address = point.constant(store);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -35,6 +36,21 @@ std::string node_text(const ScalarNode& node, const std::vector<std::string>& op
 }
 
 }  // namespace
+
+Scalar Reduction::term() const {
+  return std::accumulate(factors.begin() + 1, factors.end(), factors.front(), std::multiplies());
+}
+
+Scalar Reduction::identity() const {
+  const DType type = factors.front().type();
+  if (combine == Op::kAdd || combine == Op::kMul) {
+    return Scalar::constant(type, int64_t{combine == Op::kMul});
+  }
+  const bool is_least = combine == Op::kMax;
+  if (type.is_float()) return Scalar::constant(type, is_least ? -HUGE_VAL : HUGE_VAL);
+  const int64_t least = type.is_signed_integer() ? INT64_MIN >> (64 - type.bits) : 0;
+  return Scalar::constant(type, is_least ? least : ~least);
+}
 
 StageKind Stage::kind() const {
   if (!reduction) return StageKind::kGather;
@@ -144,10 +160,12 @@ std::string to_string(const Stage& stage) {
 
   if (const std::optional<Reduction>& reduction = stage.reduction) {
     define(reduction->factors);
-    text += fmt::format("  sum {} over {}{}\n", fmt::join(names_of(reduction->factors), " * "),
+    text += fmt::format("  {} all {} over {}{}\n", to_string(reduction->combine),
+                        fmt::join(names_of(reduction->factors), " * "),
                         to_string(reduction->extents), condition_text(reduction->when));
     for (const Window& window : reduction->windows) {
-      text += fmt::format("    window stride {} dilation {} pad {}\n", window.stride,
+      text += fmt::format("    {} stride {} dilation {} pad {}\n",
+                          window.transposed ? "transposed" : "window", window.stride,
                           window.dilation, to_string(window.pad));
     }
   }

@@ -9,27 +9,34 @@
 
 namespace fluorite {
 
-// Along one spatial axis of a transposed convolution, input position i and tap k contribute to
-// output position i * stride + k * dilation - pad.
+// Along one spatial axis of a convolution, tap k joins output position o to input position
+// o * stride + k * dilation - pad. In a transposed one, the input and the output trade places.
 struct Window {
   int64_t stride = 1;
   int64_t dilation = 1;
   Dim pad;
+  bool transposed = false;
 };
 
-// The sum, from zero, of the product of `factors`, in any order.
+// The product of `factors` at each term, combined in any order.
 struct Reduction {
-  Shape extents;  // Of the summed axes, which are numbered after the stage's own.
+  Shape extents;  // Of the reduced axes, which are numbered after the stage's own.
   std::vector<Scalar> factors;
-  Dim when = 1;  // Terms are left out elsewhere, and their factors are not evaluated.
+  Op combine = Op::kAdd;  // Or kMul, kMin or kMax.
+  Dim when = 1;           // Terms are left out elsewhere, and their factors are not evaluated.
   // If there are any, the stage's axes are a ContractionAxes, and only the terms that the windows
-  // connect to an output are summed.
+  // connect to an output are summed. All are transposed, or none is.
   std::vector<Window> windows;
+
+  Scalar term() const;
+  // The result where there are no terms.
+  Scalar identity() const;
+  bool is_transposed() const { return !windows.empty() && windows.front().transposed; }
 };
 
 // The axis numbers of a contraction with `rank` windows. Its two factors are the data, a function
 // of (batch, group, channel, inputs), and the weight, a function of (group, feature, channel,
-// taps).
+// taps). A matrix product has one window of one tap: its features are rows, its outputs columns.
 struct ContractionAxes {
   static constexpr size_t kBatch = 0, kGroup = 1, kFeature = 2;
   size_t rank = 0;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/onnx/foreign_schemas.h"
 #include "ir/error.h"
 
 namespace fluorite {
@@ -45,14 +46,16 @@ int newest_opset() {
 }
 
 const onnx::OpSchema* find_schema(const Node& node, int opset) {
-  return onnx::OpSchemaRegistry::Schema(node.origin.op_type, opset, node.domain);
+  const onnx::OpSchema* standard =
+      onnx::OpSchemaRegistry::Schema(node.origin.op_type, opset, node.domain);
+  return standard ? standard : find_foreign_schema(node.domain, node.origin.op_type);
 }
 
 const onnx::OpSchema& schema_of(const Node& node) {
   const onnx::OpSchema* schema = find_schema(node, node.opset);
   // An older opset is as good as the oldest supported one if the operator did not change.
   const bool too_old = node.opset < kOldestOpset && schema != find_schema(node, kOldestOpset);
-  if (too_old || node.opset > newest_opset()) {
+  if (node.domain.empty() && (too_old || node.opset > newest_opset())) {
     throw Error(
         describe(node),
         {.cause = fmt::format("only opsets {} to {} are supported", kOldestOpset, newest_opset()),

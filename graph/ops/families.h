@@ -11,15 +11,18 @@ std::span<const OpDef> activation_ops();
 std::span<const OpDef> convolution_ops();
 std::span<const OpDef> creation_ops();
 std::span<const OpDef> elementwise_ops();
+std::span<const OpDef> matrix_ops();
 std::span<const OpDef> movement_ops();
 std::span<const OpDef> normalization_ops();
 std::span<const OpDef> padding_ops();
+std::span<const OpDef> paddle_ops();
+std::span<const OpDef> reduction_ops();
 std::span<const OpDef> selection_ops();
 std::span<const OpDef> view_ops();
 
 inline constexpr std::span<const OpDef> (*kFamilies[])() = {
-    activation_ops,    convolution_ops, creation_ops,  elementwise_ops, movement_ops,
-    normalization_ops, padding_ops,     selection_ops, view_ops,
+    activation_ops,    convolution_ops, creation_ops, elementwise_ops, matrix_ops,    movement_ops,
+    normalization_ops, padding_ops,     paddle_ops,   reduction_ops,   selection_ops, view_ops,
 };
 
 }  // namespace fluorite

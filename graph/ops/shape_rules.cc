@@ -68,17 +68,20 @@ Shape broadcast_shapes(const OpView& op, const Shape& a, const Shape& b) {
   return result;
 }
 
-Scalar load_broadcast(const OpView& op, size_t input, const Index& at) {
-  const Shape own = op.input_shape(input);
+Index broadcast_index(const OpView& op, const Shape& own, const Shape& whole, const Index& at) {
   const size_t missing = at.size() - own.size();
-  const Shape result = slice(op.output_type().shape, missing);
+  const Shape result = slice(whole, missing);
   Index index = slice(at, missing);
   for (size_t axis = 0; axis < own.size(); ++axis) {
     if (op.proves(not_equal(own[axis], 1))) continue;
     // Where it is not known until run time, the stride is: 0 if the extent is stretched.
     index[axis] *= own[axis] == 1 ? 0 : op.simplify(equal(own[axis], result[axis]));
   }
-  return op.load(input, index);
+  return index;
+}
+
+Scalar load_broadcast(const OpView& op, size_t input, const Index& at) {
+  return op.load(input, broadcast_index(op, op.input_shape(input), op.output_type().shape, at));
 }
 
 void require_shape(const OpView& op, size_t input, const Shape& expected) {

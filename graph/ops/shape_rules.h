@@ -25,6 +25,8 @@ Dim progression_length(const Dim& first, const Dim& stop, const Dim& step);
 
 // NumPy's broadcasting. Extents that cannot be proven compatible get a guard.
 Shape broadcast_shapes(const OpView& op, const Shape& a, const Shape& b);
+// The element of a tensor shaped `own` that broadcasting puts at `at` in one shaped `whole`.
+Index broadcast_index(const OpView& op, const Shape& own, const Shape& whole, const Index& at);
 // The element of an input that broadcasting puts at `at` in the first output.
 Scalar load_broadcast(const OpView& op, size_t input, const Index& at);
 

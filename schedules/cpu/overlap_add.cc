@@ -238,14 +238,14 @@ class Task {
     ranges.emplace_back(0, tile_.extent.back());
     RDom r(ranges, "output");
     const Expr block = tile_.origin.back() + r[rank + 2];
- r.where(r[rank + 1] < features_in(block));
+    r.where(r[rank + 1] < features_in(block));
 
     Point at = tile_point(), rows;
     at[ContractionAxes::kBatch] = tile_.origin[ContractionAxes::kBatch] + r[rank];
     at[ContractionAxes::kFeature] = block * form_.features + r[rank + 1];
     for (int k = 0; k < rank; ++k) at[axes_.output(k)] = spans_[k].first_output + r[rank - 1 - k];
     for (int k = 1; k <= rank + 1; ++k) rows.emplace_back(r[k]);
- rows.push_back(block);
+    rows.push_back(block);
 
     const Span& last = spans_.back();
     const Expr in_row =

@@ -14,7 +14,9 @@ std::vector<Launch> schedule_kernel(const Kernel& kernel, Program& program,
   Launch main{.kernel = kernel};
   for (const Stage& stage : kernel.stages) {
     const bool contracts = stage.kind() == StageKind::kContract;
-    if (auto plan = contracts ? plan_overlap_add(stage, program, machine) : std::nullopt) {
+    if (auto plan = contracts && stage.sum().is_transposed()
+                        ? plan_overlap_add(stage, program, machine)
+                        : std::nullopt) {
       launches.push_back(
           {.kernel = {{plan->packing}}, .calls = gather_calls(plan->packing, program, machine)});
       main.calls.push_back(std::move(plan->call));
