@@ -32,20 +32,38 @@ class PassRunner {
   bool trace_;
 };
 
+RewriteOptions rewrite_options(const Options& options) {
+  RewriteOptions chosen{.disabled = options.disabled, .replicas = options.replicas};
+  if (options.trace)
+    chosen.trace = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+  return chosen;
+}
+
 }  // namespace
+
+std::vector<std::string> names_to_disable() {
+  std::vector<std::string> names = optional_rule_names();
+  names.emplace_back(kAllRules);
+  return names;
+}
 
 Plan plan(const Options& options) {
   const PassRunner run(options.trace);
   const Machine machine = machine_named(options.target);
 
   const OnnxGraph imported = run("import", import_onnx, options.model);
-  const Graph shaped = run("shapes", infer_shapes, imported, options.dims);
-  Program program = run("lower", lower_to_stages, shaped);
+  Graph shaped = run("shapes", infer_shapes, imported, options.dims);
+  // After shapes: rules fire only on what they can prove about dimensions.
+  Rewritten rewritten = run("rewrite", rewrite, std::move(shaped), rewrite_options(options));
+  Program program = run("lower", lower_to_stages, rewritten.graph);
   program = run("fuse", fuse, std::move(program));
   ScheduledProgram scheduled = run("schedule", schedule, std::move(program), machine);
   // After scheduling, which adds buffers of its own.
   MemoryPlan memory = run("memory", plan_memory, scheduled);
-  return {.machine = machine, .scheduled = std::move(scheduled), .memory = std::move(memory)};
+  return {.machine = machine,
+          .rewrites = std::move(rewritten.firings),
+          .scheduled = std::move(scheduled),
+          .memory = std::move(memory)};
 }
 
 void compile(const Options& options, OutputOptions output) {

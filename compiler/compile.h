@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,8 +16,13 @@ struct Options {
   std::filesystem::path model;
   std::string target = "host";
   std::vector<DimRange> dims;
+  std::set<std::string, std::less<>> disabled;  // Of names_to_disable().
+  std::optional<int64_t> replicas;
   bool trace = false;
 };
+
+// The rules, passes and algorithms that a model can be compiled without.
+std::vector<std::string> names_to_disable();
 
 // Makes every decision, and generates no code.
 Plan plan(const Options& options);

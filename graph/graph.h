@@ -49,6 +49,7 @@ struct Input {
 struct Graph {
   std::string name;
   std::vector<std::pair<std::string, std::string>> metadata;
+  int opset = 0;              // Of ONNX's own operators.
   std::vector<Value> values;  // By ValueId.
   std::vector<Input> inputs;
   std::vector<Node> nodes;  // Producers first.

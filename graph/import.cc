@@ -37,6 +37,7 @@ class Importer {
     const onnx::GraphProto& proto = model_.graph();
     std::vector<Node> nodes = read_nodes(model_, path_);
     graph_.name = proto.name();
+    graph_.opset = standard_opset(model_);
     for (const auto& entry : model_.metadata_props()) {
       graph_.metadata.emplace_back(entry.key(), entry.value());
     }

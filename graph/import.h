@@ -26,6 +26,7 @@ struct DeclaredInput {
 struct OnnxGraph {
   std::string name;
   std::vector<std::pair<std::string, std::string>> metadata;
+  int opset = 0;                         // Of ONNX's own operators.
   std::vector<std::string> value_names;  // By ValueId.
   std::vector<DeclaredInput> inputs;
   std::map<ValueId, Tensor> constants;  // Initializers and Constant nodes.

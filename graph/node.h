@@ -30,6 +30,10 @@ struct Node {
   int opset = 0;       // The version of `domain` that the model imports.
   std::vector<std::optional<ValueId>> inputs, outputs;  // An optional one may be left out.
   std::map<std::string, Attribute, std::less<>> attributes;
+
+  // Of one that is not left out.
+  ValueId input(size_t k) const { return inputs.at(k).value(); }
+  ValueId output(size_t k = 0) const { return outputs.at(k).value(); }
 };
 
 // The subject of an Error: "node 'up1' (ConvTranspose, opset 17)".

@@ -8,10 +8,20 @@
 namespace fluorite {
 namespace {
 
-void infer_node(Graph& graph, const Node& node) {
+// A later node may have unified symbols that earlier values still tell apart.
+void simplify_values(Graph& graph) {
+  DimRewriter simplify = graph.facts.simplifier();
+  for (Value& value : graph.values) {
+    for (Dim& extent : value.type.shape) extent = simplify(extent);
+    for (Dim& formula : value.formulas) formula = simplify(formula);
+  }
+}
+
+}  // namespace
+
+void infer_node(Graph& graph, const Node& node, const std::function<void(Guard)>& require) {
   check_input_types(graph, node);
-  const OpHooks hooks{.require = [&](Guard guard) { graph.require(std::move(guard)); }};
-  const std::vector<TensorType> types = output_types(OpView(graph, node, hooks));
+  const std::vector<TensorType> types = output_types(OpView(graph, node, {.require = require}));
   for (size_t output = 0; output < node.outputs.size(); ++output) {
     const std::optional<ValueId>& id = node.outputs[output];
     if (!id) continue;
@@ -24,20 +34,10 @@ void infer_node(Graph& graph, const Node& node) {
   }
 }
 
-// A later node may have unified symbols that earlier values still tell apart.
-void simplify_values(Graph& graph) {
-  DimRewriter simplify = graph.facts.simplifier();
-  for (Value& value : graph.values) {
-    for (Dim& extent : value.type.shape) extent = simplify(extent);
-    for (Dim& formula : value.formulas) formula = simplify(formula);
-  }
-}
-
-}  // namespace
-
 Graph infer_shapes(const OnnxGraph& model, const std::vector<DimRange>& ranges) {
   Graph graph{.name = model.name,
               .metadata = model.metadata,
+              .opset = model.opset,
               .nodes = model.nodes,
               .outputs = model.outputs};
   for (const std::string& name : model.value_names) graph.values.push_back({.name = name});
@@ -46,7 +46,8 @@ Graph infer_shapes(const OnnxGraph& model, const std::vector<DimRange>& ranges) 
     graph.values[id].data = tensor.data;
   }
   declare_inputs(graph, model.inputs, ranges);
-  for (const Node& node : graph.nodes) infer_node(graph, node);
+  const auto require = [&](Guard guard) { graph.require(std::move(guard)); };
+  for (const Node& node : graph.nodes) infer_node(graph, node, require);
   simplify_values(graph);
   return graph;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,5 +19,8 @@ struct DimRange {
 // Gives every value a symbolic type and every small tensor its contents, where they follow from
 // constants and symbols, and collects the guards that all this relies on.
 Graph infer_shapes(const OnnxGraph& model, const std::vector<DimRange>& ranges);
+
+// The same for the results of one node, whose guards go to `require`.
+void infer_node(Graph& graph, const Node& node, const std::function<void(Guard)>& require);
 
 }  // namespace fluorite

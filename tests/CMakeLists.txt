@@ -21,6 +21,7 @@ add_subdirectory(support)
 
 fluorite_test(ir fluorite_ir)
 fluorite_test(graph fluorite_graph fluorite_test_support ONNX::onnx ONNX::onnx_proto)
+fluorite_test(rewrite fluorite_graph fluorite_test_support)
 
 fluorite_test(cases fluorite_test_support)
 target_compile_definitions(cases_test PRIVATE FLUORITE_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")

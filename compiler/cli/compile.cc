@@ -39,6 +39,10 @@ void add_model_options(CLI::App& command, Options& options) {
           },
           "Bounds or fixes a symbol or an input's axis: N=1:4:64 (least:typical:most), x.2=224")
       ->allow_extra_args(false);
+  command.add_option("--disable", options.disabled, "Does without a rule, pass or algorithm")
+      ->check(CLI::IsMember(names_to_disable()))
+      ->allow_extra_args(false)
+      ->delimiter(',');
   command.add_flag("--trace", options.trace, "Prints each pass's time and result to stderr");
 }
 

@@ -122,6 +122,14 @@ std::vector<Node> read_nodes(const onnx::ModelProto& model, const fs::path& path
   return nodes;
 }
 
+int standard_opset(const onnx::ModelProto& model) {
+  const auto is_standard = [](const auto& opset) {
+    return canonical_domain(opset.domain()).empty();
+  };
+  return std::ranges::any_of(model.opset_import(), is_standard) ? imported_opset(model, {})
+                                                                : kOldestOpset;
+}
+
 bool is_constant(const Node& node) {
   return node.domain.empty() && node.origin.op_type == "Constant";
 }

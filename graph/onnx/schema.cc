@@ -17,8 +17,6 @@ namespace {
 using Parameter = onnx::OpSchema::FormalParameter;
 using Proto = onnx::TensorProto;
 
-constexpr int kOldestOpset = 7;
-
 struct ElementType {
   int code;
   std::string_view name;  // As schemas spell it.

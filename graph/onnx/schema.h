@@ -12,6 +12,8 @@ class NodeProto;
 
 namespace fluorite {
 
+inline constexpr int kOldestOpset = 7;
+
 // The type for a TensorProto.DataType. An unsupported one is an Error about `subject`.
 DType element_type(int64_t code, const std::string& subject);
 

@@ -1,0 +1,153 @@
+#include "graph/rewrite/rewrite.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+#include <utility>
+
+#include "graph/rewrite/admission.h"
+#include "graph/rewrite/rules/families.h"
+#include "graph/rewrite/worklist.h"
+
+namespace fluorite {
+namespace {
+
+// How many consumers away from a value the root of a pattern that contains it may be.
+constexpr int kPatternDepth = 3;
+
+class Driver {
+ public:
+  Driver(Graph graph, const RewriteOptions& options)
+      : graph_(std::move(graph), options.replicas), options_(options) {
+    for (const Value& value : graph_.graph().values) names_.insert(value.name);
+    for (NodeId id = 0; id < graph_.node_count(); ++id) enqueue(id);
+  }
+
+  Rewritten run() && {
+    while (const std::optional<NodeId> id = worklist_.pop()) {
+      if (graph_.is_alive(*id) && !apply_a_rule(*id)) graph_.remember(*id);
+    }
+    return {.graph = std::move(graph_).finish(), .firings = std::move(firings_)};
+  }
+
+ private:
+  const std::vector<const Rule*>& rules_for(const std::string& op_type) {
+    const auto [entry, is_new] = rules_.try_emplace(op_type);
+    if (!is_new) return entry->second;
+    const auto& disabled = options_.disabled;
+    for (const auto family : kRuleFamilies) {
+      for (const Rule& rule : family()) {
+        const bool is_on =
+            rule.is_required || !(disabled.contains(kAllRules) || disabled.contains(rule.name));
+        if (is_on && (rule.root.empty() || rule.root == op_type)) entry->second.push_back(&rule);
+      }
+    }
+    return entry->second;
+  }
+
+  bool apply_a_rule(NodeId id) {
+    const Node& root = graph_.node(id);
+    for (const Rule* rule : rules_for(root.origin.op_type)) {
+      const Rewrite proposal = rule->propose(graph_, root);
+      const Patch* patch = std::get_if<Patch>(&proposal);
+      const ValueId first_new = graph_.graph().values.size();
+      const std::optional<NoMatch> refusal =
+          patch ? admit(graph_, root, *patch, rule->is_required) : std::get<NoMatch>(proposal);
+      if (!refusal) {
+        trace(*rule, root, "fired");
+        firings_.push_back({rule->name, commit(id, *patch, first_new)});
+        return true;
+      }
+      if (!refusal->reason.empty()) trace(*rule, root, "refused: " + refusal->reason);
+    }
+    return false;
+  }
+
+  void trace(const Rule& rule, const Node& root, const std::string& outcome) const {
+    if (options_.trace)
+      options_.trace(fmt::format("{} on {} {}", rule.name, describe(root), outcome));
+  }
+
+  // Gives the nodes that it removed.
+  std::vector<Origin> commit(NodeId root, const Patch& patch, ValueId first_new) {
+    name_values(graph_.node(root), patch, first_new);
+    const NodeId first_added = graph_.node_count();
+    for (const Node& node : patch.nodes()) enqueue(graph_.add(node, graph_.place(root)));
+    for (size_t k = 0; k < patch.results().size(); ++k) {
+      const std::optional<ValueId>&old = graph_.node(root).outputs[k], &result = patch.results()[k];
+      if (!old || !result) continue;
+      wake_users(*old, kPatternDepth);
+      graph_.replace_uses(*old, *result);
+    }
+    LinkedGraph::Removal removal = graph_.remove(root);
+    for (NodeId added = graph_.node_count(); added-- > first_added;) {
+      if (graph_.is_alive(added) && graph_.is_unused(graph_.node(added))) graph_.remove(added);
+    }
+    for (const ValueId id : removal.down_to_one_use) wake_users(id, kPatternDepth);
+    return std::move(removal.nodes);
+  }
+
+  // A new result takes over the name of the one that it stands for.
+  void name_values(const Node& root, const Patch& patch, ValueId first_new) {
+    std::vector<Value>& values = graph_.graph().values;
+    std::vector<bool> is_named(values.size() - first_new);
+    std::string stem = root.origin.op_type;
+    for (size_t k = patch.results().size(); k-- > 0;) {
+      const std::optional<ValueId>&old = root.outputs[k], &result = patch.results()[k];
+      if (!old || !result) continue;
+      stem = values[*old].name;
+      if (*result < first_new) continue;
+      values[*result].name = stem;
+      is_named[*result - first_new] = true;
+    }
+    for (ValueId id = first_new; id < values.size(); ++id) {
+      if (is_named[id - first_new]) continue;
+      const std::string wanted = values[id].name.empty() ? stem : values[id].name;
+      values[id].name = wanted;
+      for (ValueId suffix = id; !names_.insert(values[id].name).second; ++suffix) {
+        values[id].name = fmt::format("{}_{}", wanted, suffix);
+      }
+    }
+  }
+
+  // Patterns reach further than a node's operands only through values that have one use.
+  void wake_users(ValueId id, int depth) {
+    for (const NodeId user : graph_.users(id)) {
+      if (!enqueue(user) || depth == 1) continue;
+      for (const std::optional<ValueId>& result : graph_.node(user).outputs) {
+        if (result && graph_.use_count(*result) == 1) wake_users(*result, depth - 1);
+      }
+    }
+  }
+
+  bool enqueue(NodeId id) { return worklist_.push(id, graph_.place(id)); }
+
+  LinkedGraph graph_;
+  const RewriteOptions& options_;
+  std::map<std::string, std::vector<const Rule*>> rules_;  // By operator.
+  Worklist worklist_;
+  std::unordered_set<std::string> names_;
+  std::vector<Firing> firings_;
+};
+
+}  // namespace
+
+Rewritten rewrite(Graph graph, const RewriteOptions& options) {
+  return Driver(std::move(graph), options).run();
+}
+
+std::vector<std::string> optional_rule_names() {
+  std::vector<std::string> names;
+  for (const auto family : kRuleFamilies) {
+    for (const Rule& rule : family()) {
+      if (!rule.is_required && std::ranges::count(names, rule.name) == 0) {
+        names.emplace_back(rule.name);
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace fluorite
