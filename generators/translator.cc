@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "generators/arithmetic.h"
+#include "generators/strict.h"
 
 namespace fluorite {
 namespace {
@@ -24,6 +25,14 @@ std::map<BufferId, DimMap<Dim>> read_conditions(const std::vector<Scalar>& nodes
     condition = either(condition, node->dim);
   }
   return conditions;
+}
+
+// Halide's two-operand if_then_else is a branch, or a masked load once it is vectorized. The
+// lanes that are masked off hold anything.
+Expr masked(const Expr& condition, const Expr& load) {
+  using Halide::Internal::Call;
+  if (Halide::Internal::is_const_one(condition)) return load;
+  return Call::make(load.type(), Call::if_then_else, {condition, load}, Call::PureIntrinsic);
 }
 
 }  // namespace
@@ -121,7 +130,7 @@ Expr Translator::value(const Scalar& scalar, const Point& at, const Override& ov
                                                static_cast<int32_t>(kMaxElements - 1));
     }
     const Expr wanted = condition(conditions.at(access.buffer).at(address), at);
-    return only_if(guard.defined() ? guard && wanted : wanted, buffers_.at(access.buffer)(element));
+    return masked(guard.defined() ? guard && wanted : wanted, buffers_.at(access.buffer)(element));
   };
   const auto translate = [&](const Scalar& node) -> Expr {
     if (Expr replacement = override ? override(node) : Expr(); replacement.defined()) {
@@ -161,11 +170,8 @@ Halide::Stage Translator::store(const Stage& stage, const Point& at, const Expr&
   return output_.update(output_.num_update_definitions() - 1).allow_race_conditions();
 }
 
-// Halide's two-operand if_then_else is a branch, or a masked load once it is vectorized.
 Expr only_if(const Expr& condition, const Expr& load) {
-  using Halide::Internal::Call;
-  if (Halide::Internal::is_const_one(condition)) return load;
-  return Call::make(load.type(), Call::if_then_else, {condition, load}, Call::PureIntrinsic);
+  return strict::select(condition, masked(condition, load), Halide::cast(load.type(), 0));
 }
 
 TileBounds locate_tile(const Translator& translate, const Grid& grid, Expr number) {

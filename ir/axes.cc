@@ -13,10 +13,24 @@ std::vector<T> without(std::vector<T> items, size_t position) {
   return items;
 }
 
+// The extent of one of the stage's own axes or of a reduced one.
+Dim& extent_of(Stage& stage, size_t axis) {
+  const size_t own = stage.extents.size();
+  return axis < own || !stage.reduction ? stage.extents[axis]
+                                        : stage.reduction->extents[axis - own];
+}
+
 Stage drop_axis(const Stage& stage, size_t axis) {
-  Index values = axes(stage.extents.size() - 1);
+  Index values = axes(stage.all_extents().size() - 1);
   values.insert(values.begin() + static_cast<ptrdiff_t>(axis), 0);
-  return remap_axes(stage, without(stage.extents, axis), values);
+  Stage result = transform_dims(stage, axis_substitution(std::move(values)));
+  const size_t own = stage.extents.size();
+  if (axis < own) {
+    result.extents = without(stage.extents, axis);
+  } else if (result.reduction) {
+    result.reduction->extents = without(stage.sum().extents, axis - own);
+  }
+  return result;
 }
 
 // An index can say more than its address does, but that would not survive merging.
@@ -33,10 +47,14 @@ bool step_together(const std::vector<Dim>& dims, size_t outer, size_t inner, con
 
 bool merge_one_pair(Stage& stage) {
   const std::vector<Dim> dims = point_dims(stage);
-  for (size_t outer = 0; outer < stage.extents.size(); ++outer) {
-    for (size_t inner = 0; inner < stage.extents.size(); ++inner) {
-      if (outer == inner || !step_together(dims, outer, inner, stage.extents[inner])) continue;
-      stage.extents[inner] *= stage.extents[outer];
+  const Shape all = stage.all_extents();
+  const auto is_own = [&](size_t axis) { return axis < stage.extents.size(); };
+  for (size_t outer = 0; outer < all.size(); ++outer) {
+    for (size_t inner = 0; inner < all.size(); ++inner) {
+      if (outer == inner || is_own(outer) != is_own(inner) ||
+          !step_together(dims, outer, inner, all[inner]))
+        continue;
+      extent_of(stage, inner) *= all[outer];
       stage = drop_axis(stage, outer);
       return true;
     }
@@ -92,8 +110,9 @@ Stage merge_axes(Stage stage) {
     return Scalar(std::move(node));
   });
   stage.store = flat(stage.store);
-  for (size_t axis = stage.extents.size(); axis-- > 0;) {
-    if (stage.extents[axis] == 1) stage = drop_axis(stage, axis);
+  for (size_t axis = stage.all_extents().size(); axis-- > 0;) {
+    const bool is_only_reduced = axis >= stage.extents.size() && stage.sum().extents.size() == 1;
+    if (extent_of(stage, axis) == 1 && !is_only_reduced) stage = drop_axis(stage, axis);
   }
   while (merge_one_pair(stage)) {
   }

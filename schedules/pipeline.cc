@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "generators/strict.h"
 #include "ir/error.h"
 #include "schedules/cpu/shuffles.h"
 
@@ -50,6 +51,11 @@ class PlaceInScratch : public IRMutator {
 PipelineBuilder::PipelineBuilder(const Routine& routine, const Machine& machine)
     : machine_(machine), translator_(routine, machine.device) {}
 
+Expr PipelineBuilder::opaque(const Expr& value) const {
+  const Expr bits = strict::bits(value), zero = Halide::cast(bits.type(), task_ >> 31);
+  return Halide::reinterpret(value.type(), bits ^ zero);
+}
+
 void PipelineBuilder::add_pass(std::unique_ptr<IRMutator> pass) {
   passes_.push_back(std::move(pass));
 }
@@ -88,6 +94,14 @@ Halide::FuncRef Scratch::operator()(const Expr& position, Point outer) const {
   // Unlike unsafe_promise_clamped, this is gone before vectorization, which must see the strides.
   outer.insert(outer.begin(), promise_clamped(position, 0, extent_ - 1));
   return func(outer);
+}
+
+Halide::Stage last_update(Halide::Func func) {
+  return func.update(func.num_update_definitions() - 1).allow_race_conditions();
+}
+
+Expr is_below(const Expr& index, const Expr& extent) {
+  return Halide::cast<uint32_t>(index) < Halide::cast<uint32_t>(extent);
 }
 
 }  // namespace fluorite

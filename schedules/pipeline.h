@@ -30,6 +30,10 @@ class PipelineBuilder {
   Translator& translator() { return translator_; }
   Halide::Expr task() const { return task_; }
 
+  // A float that LLVM knows nothing of. It takes a relaxed sum to be finite, and would drop an
+  // epilogue's tests for NaN.
+  Halide::Expr opaque(const Halide::Expr& value) const;
+
   // Runs after Halide's own lowering.
   void add_pass(std::unique_ptr<Halide::Internal::IRMutator> pass);
 
@@ -56,5 +60,11 @@ class Scratch {
  private:
   int extent_;
 };
+
+// For scheduling. Its stores are known not to collide.
+Halide::Stage last_update(Halide::Func func);
+
+// Whether 0 <= index < extent, by one unsigned comparison.
+Halide::Expr is_below(const Halide::Expr& index, const Halide::Expr& extent);
 
 }  // namespace fluorite

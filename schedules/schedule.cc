@@ -60,7 +60,7 @@ Stage in_store_order(const Stage& stage, const Program& program) {
 
 std::vector<Stage> broadcast_variants(const Stage& stage, const Program& program) {
   const Dim plain = without_broadcasts(point_dims(stage));
-  if (plain == 1 || stage.reduction) return {stage};
+  if (plain == 1 || (stage.reduction && stage.sum().when != 1)) return {stage};
   Stage rest = stage;
   rest.active = both(stage.active, negation(plain));
   return {specialize(stage, plain, program.facts), rest};

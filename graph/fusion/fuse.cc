@@ -53,8 +53,17 @@ class Fuser {
 
   std::vector<Kernel> run() {
     // Consumers first, so that the arms of a diamond have met by the time its top is considered.
-    for (const BufferId buffer : std::views::reverse(order_)) inline_into_readers(buffer);
+    std::vector<BufferId> prologues;
+    for (const BufferId buffer : std::views::reverse(order_)) {
+      if (feeds_contraction(buffer)) {
+        prologues.push_back(buffer);
+      } else {
+        inline_into_readers(buffer);
+      }
+    }
     for (const BufferId buffer : order_) absorb_reader(buffer);
+    // Last, since a contraction repeats its prologue for each tile, and never its epilogue.
+    for (const BufferId buffer : prologues) inline_into_readers(buffer);
 
     std::vector<Kernel> kernels;
     for (const BufferId buffer : order_) append_kernels(buffer, kernels);
@@ -89,6 +98,12 @@ class Fuser {
 
   void remove_writers(BufferId buffer) {
     while (!writers_[buffer].empty()) replace(*writers_[buffer].begin(), {});
+  }
+
+  bool feeds_contraction(BufferId buffer) {
+    return std::ranges::any_of(readers_[buffer], [&](const Key& key) {
+      return stages_.at(key).kind() == StageKind::kContract;
+    });
   }
 
   bool crosses_load_time(const Stage& producer, const Stage& consumer) const {

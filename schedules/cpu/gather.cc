@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "generators/plain.h"
+#include "schedules/cpu/masks.h"
 #include "schedules/pipeline.h"
 
 namespace fluorite::cpu {
@@ -75,8 +75,9 @@ void Stream::define(const Routine& routine, PipelineBuilder& pipeline) const {
   const TileLoops loops(routine.parts.front(), pipeline, {}, {});
   const Point at = loops.block_origin(loops.block_numbers());
 
-  Halide::Stage update =
-      translate.store(stage, at, plain_value(translate, stage, at), loops.domain);
+  const Scalar value =
+      lanes > 1 ? with_uniform_loads_unmasked(stage.value, at.size() - 1) : stage.value;
+  Halide::Stage update = translate.store(stage, at, translate.value(value, at), loops.domain);
   if (lanes > 1) update.vectorize(loops.domain.x, lanes, Halide::TailStrategy::GuardWithIf);
 }
 

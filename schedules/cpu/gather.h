@@ -4,7 +4,7 @@
 
 namespace fluorite::cpu {
 
-// Vectors along the last axis, the final one masked. It suits any gather or reduce stage.
+// Vectors along the last axis, the final one masked. It suits any gather stage.
 struct Stream final : Schedule {
   int lanes = 1;
 
@@ -33,7 +33,7 @@ struct Transpose final : Schedule {
   void define(const Routine& routine, PipelineBuilder& pipeline) const override;
 };
 
-// Calls that between them run a gather or reduce stage at every shape.
+// Calls that between them run a gather stage at every shape.
 std::vector<Call> gather_calls(const Stage& stage, const Program& program, const Machine& machine);
 
 // Whether `load` is contiguous along `axis`, and so scattered along the stage's last.

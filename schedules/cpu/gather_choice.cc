@@ -11,19 +11,8 @@
 namespace fluorite::cpu {
 namespace {
 
-// Long enough to hide a task's set-up, short enough to balance threads.
-constexpr int64_t kTaskPicoseconds = 4'000'000;
 constexpr int64_t kMaxUnrolled = 8;
 constexpr int kMinTileSide = 4;
-
-int lanes_for(const Stage& stage, const Machine& machine) {
-  if (stage.reduction) return 1;
-  size_t widest = 1;
-  for (const Scalar& node : nodes_of(stage.roots())) {
-    if (node->op != Op::kDim) widest = std::max(widest, node.type().bytes());
-  }
-  return static_cast<int>(machine.vector_bytes / static_cast<int64_t>(widest));
-}
 
 Stage with_last_axes(const Stage& stage, size_t second_last, size_t last) {
   std::vector<size_t> order(stage.extents.size());
@@ -114,7 +103,7 @@ void add_shuffling_forms(CallList& calls, const Stage& stage, int lanes, const P
   const bool masked = stage.when != 1 || std::ranges::any_of(stage.loads(), [](const Scalar& load) {
                         return load->dim != 1;
                       });
-  if (!across || stage.reduction) return;
+  if (!across) return;
 
   const auto loads_interleaved = [&](const Scalar& load) {
     return interleaves(stage, load->loaded().address(), last, *across);
@@ -139,8 +128,7 @@ int stream_lanes(const Stage& stage, int lanes, const Program& program) {
   if ((scatters || std::ranges::any_of(stage.loads(), is_scattered)) && work_of(stage.value) < 8) {
     return 1;
   }
-  const int64_t most = std::clamp<int64_t>(program.facts.range(stage.extents[last]).most, 1, lanes);
-  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(most)));
+  return lanes_within(stage.extents[last], lanes, program);
 }
 
 }  // namespace

@@ -51,14 +51,14 @@ class Task {
  public:
   Task(const OverlapAdd& form, const TiledStage& part, PipelineBuilder& pipeline)
       : form_(form),
+        registers_(form.registers),
         stage_(part.stage),
         translate_(pipeline.translator()),
         axes_{.rank = stage_.sum().windows.size()},
         type_(halide_type(stage_.sum().factors[0].type())),
         tile_(locate_tile(translate_, part.grid, pipeline.task())),
         channels_(constant_extent(axes_.channel())),
-        // An odd number of vectors, so that a column's lines fall in different cache sets.
-        pitch_(form.positions + (form.vectors + 1) * form.lanes),
+        pitch_(registers_.pitch(form.positions)),
         panel_("panel", type_, int64_t{pitch_} * channels_) {
     positions_ = tile_.extent[ContractionAxes::kBatch];
     for (size_t k = 0; k < axes_.rank; ++k) {
@@ -66,7 +66,7 @@ class Task {
       positions_ *= span.inputs;
       taps_ *= narrow(span.phases.taps);
     }
-    block_tiles_ = (form.features * taps_ + form.rows - 1) / form.rows;
+    block_tiles_ = (form.features * taps_ + registers_.rows - 1) / registers_.rows;
   }
 
   void define() {
@@ -109,9 +109,9 @@ class Task {
 
   void fill_panel() {
     // The product reads whole register tiles. Stale bits past the end could be slow denormals.
-    const RDom slack(0, form_.vectors * form_.lanes, 0, channels_, "slack");
+    const RDom slack(0, registers_.width(), 0, channels_, "slack");
     panel_(slack.y * pitch_ + positions_ + slack.x) = cast(type_, 0);
-    panel_.func.compute_root().update(0).allow_race_conditions().vectorize(slack.x);
+    last_update(panel_.func.compute_root()).vectorize(slack.x);
 
     Region ranges;
     for (const Span& span : std::views::reverse(spans_)) ranges.emplace_back(0, span.inputs);
@@ -129,8 +129,7 @@ class Task {
       position = position * spans_[k].inputs + r[rank - 1 - k];
     }
     panel_(r[rank + 1] * pitch_ + position) = translate_.value(stage_.sum().factors[0], at);
-    panel_.func.update(1).allow_race_conditions().vectorize(r.x, form_.lanes,
-                                                            TailStrategy::GuardWithIf);
+    last_update(panel_.func).vectorize(r.x, registers_.lanes, TailStrategy::GuardWithIf);
   }
 
   Expr features_in(const Expr& block) const {
@@ -141,8 +140,8 @@ class Task {
 
   // products(row * pitch + position, block), where a row is a feature and a tap.
   Scratch multiply() const {
-    const int width = form_.vectors * form_.lanes;
-    Scratch products("products", type_, int64_t{pitch_} * block_tiles_ * form_.rows, 1);
+    const int width = registers_.width();
+    Scratch products("products", type_, int64_t{pitch_} * block_tiles_ * registers_.rows, 1);
     const Expr block = products.outer_vars[0];
     const int blocks =
         (constant_extent(ContractionAxes::kFeature) + form_.features - 1) / form_.features;
@@ -155,20 +154,15 @@ class Task {
     sum(x, y, tile_x, tile_y, in_block) +=
         panel_(channel * pitch_ + tile_x * width + x) *
         translate_.element(stage_.sum().factors[1],
-                           (weight_tile * channels_ + channel) * form_.rows + y);
+                           (weight_tile * channels_ + channel) * registers_.rows + y);
 
-    RDom r({{0, width}, {0, form_.rows}, {0, block_tiles_}, {0, ceil_div(positions_, width)}},
+    RDom r({{0, width}, {0, registers_.rows}, {0, block_tiles_}, {0, ceil_div(positions_, width)}},
            "product");
-    r.where(r.z * form_.rows < features_in(block) * taps_);
-    products((r.z * form_.rows + r.y) * pitch_ + r.w * width + r.x, {block}) =
+    r.where(r.z * registers_.rows < features_in(block) * taps_);
+    products((r.z * registers_.rows + r.y) * pitch_ + r.w * width + r.x, {block}) =
         sum(r.x, r.y, r.w, r.z, block);
 
-    Halide::RVar vector("vector"), lane("lane");
-    products.func.update().allow_race_conditions().split(r.x, vector, lane, form_.lanes);
-    products.func.update().vectorize(lane).unroll(vector).unroll(r.y);
-    sum.compute_at(products.func, r.z).bound(x, 0, width).bound(y, 0, form_.rows);
-    sum.vectorize(x, form_.lanes).unroll(x).unroll(y);
-    sum.update().reorder(x, y, channel).vectorize(x, form_.lanes).unroll(x).unroll(y);
+    registers_.schedule(sum, products.func, r);
     return products;
   }
 
@@ -176,7 +170,7 @@ class Task {
   Scratch add_up_row(const Scratch& products) const {
     const Span& last = spans_.back();
     const int rank = narrow(std::ssize(spans_)), stride = narrow(last.phases.stride);
-    Scratch row("row", type_, int64_t{form_.row_cells + form_.lanes} * stride, rank + 2);
+    Scratch row("row", type_, int64_t{form_.row_cells + registers_.lanes} * stride, rank + 2);
 
     const Var lane("lane"), phase("phase"), vector("vector");
     std::vector<Var> vars = {lane, phase, vector};
@@ -193,13 +187,12 @@ class Task {
       const Span& span = spans_[k];
       const int s = narrow(span.phases.stride);
       const Expr u = k + 1 < rank ? span.first_output + row_var(rank - 2 - k) + span.pad : Expr();
-      const Tap tap =
-          u.defined()
-              ? nth_tap(span.phases, u / s, u % s, nth[rank - 1 - k])
-              : nth_tap(span.phases, span.first_cell + vector * form_.lanes + lane, phase, nth.x);
+      const Tap tap = u.defined()
+                          ? nth_tap(span.phases, u / s, u % s, nth[rank - 1 - k])
+                          : nth_tap(span.phases, span.first_cell + vector * registers_.lanes + lane,
+                                    phase, nth.x);
       const Expr input = tap.input - span.first_input;
-      // One unsigned comparison tests both ends.
-      in_row = Halide::cast<uint32_t>(input) < Halide::cast<uint32_t>(span.inputs);
+      in_row = is_below(input, span.inputs);
       nth.where(u.defined() ? tap.exists && in_row : tap.exists);
       product_row = product_row * narrow(span.phases.taps) + tap.number;
       position = position * span.inputs + input;
@@ -209,12 +202,12 @@ class Task {
     total(vars) = strict::add(total(vars), only_if(in_row, products(product_row * pitch_ + position,
                                                                     {row_var(rank + 1)})));
 
-    const RDom r(0, form_.lanes, 0, stride, 0, ceil_div(last.cells, form_.lanes), "cell");
+    const RDom r(0, registers_.lanes, 0, stride, 0, ceil_div(last.cells, registers_.lanes), "cell");
     Point args = {r.x, r.y, r.z};
     args.insert(args.end(), row.outer_vars.begin(), row.outer_vars.end());
-    row((r.z * form_.lanes + r.x) * stride + r.y, row.outer_vars) = total(args);
+    row((r.z * registers_.lanes + r.x) * stride + r.y, row.outer_vars) = total(args);
 
-    row.func.update().allow_race_conditions().vectorize(r.x);
+    last_update(row.func).vectorize(r.x);
     total.vectorize(lane).update().vectorize(lane);
     if (stride > kMaxUnrolled) {
       total.compute_at(row.func, r.y);
@@ -251,11 +244,12 @@ class Task {
     const Expr in_row =
         at[axes_.output(rank - 1)] + last.pad - last.first_cell * narrow(last.phases.stride);
     translate_.store(stage_, at, translate_.finish(stage_, at, row(in_row, rows)), r)
-        .vectorize(r.x, form_.lanes, TailStrategy::GuardWithIf);
+        .vectorize(r.x, registers_.lanes, TailStrategy::GuardWithIf);
     return r;
   }
 
   const OverlapAdd& form_;
+  const RegisterTile& registers_;
   const Stage& stage_;
   Translator& translate_;
   ContractionAxes axes_;

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "schedules/schedule.h"
+#include "schedules/cpu/register_tile.h"
+#include "schedules/cpu/tasks.h"
 
 namespace fluorite::cpu {
 
@@ -16,28 +17,22 @@ namespace fluorite::cpu {
 // Every product is of a real input and a real weight, whatever the stride, dilation and padding.
 // The grid's axes are batch, group, each window's cells, and blocks of features.
 struct OverlapAdd final : Schedule {
-  int lanes = 1;
-  int vectors = 1;    // The register tile is `vectors` of positions
-  int rows = 1;       // by `rows` of (feature, tap) pairs.
-  int features = 1;   // In a block.
-  int positions = 1;  // The most that a panel holds.
-  int row_cells = 1;  // The most that a tile has along the last window.
+  RegisterTile registers;  // Its rows are (feature, tap) pairs.
+  int features = 1;        // In a block.
+  int positions = 1;       // The most that a panel holds.
+  int row_cells = 1;       // The most that a tile has along the last window.
 
   std::string_view name() const override { return "overlap_add"; }
   std::vector<Knob> knobs() const override {
-    return {{"lanes", lanes},       {"vectors", vectors},     {"rows", rows},
-            {"features", features}, {"positions", positions}, {"row_cells", row_cells}};
+    return registers.knobs(
+        {{"features", features}, {"positions", positions}, {"row_cells", row_cells}});
   }
   void define(const Routine& routine, PipelineBuilder& pipeline) const override;
 };
 
-struct OverlapAddPlan {
-  Stage packing;  // Of the weights, as (group, block, register tile, channel, row).
-  Call call;
-};
-
+// Packs the weights as (group, block, register tile, channel, row).
 // Nothing if the channels, features or taps are symbolic, or the least tile would not fit a cache.
-std::optional<OverlapAddPlan> plan_overlap_add(const Stage& contraction, Program& program,
-                                               const Machine& machine);
+std::optional<ContractionPlan> plan_overlap_add(const Stage& contraction, Program& program,
+                                                const Machine& machine);
 
 }  // namespace fluorite::cpu

@@ -2,31 +2,82 @@
 
 #include <algorithm>
 
+#include "generators/partial_sums.h"
 #include "ir/axes.h"
 #include "schedules/cpu/gather.h"
 #include "schedules/cpu/overlap_add.h"
+#include "schedules/cpu/reduce.h"
+#include "schedules/cpu/shifted_product.h"
 
 namespace fluorite::cpu {
+namespace {
+
+// A kernel's launch, after any that its algorithms need first.
+class Launches {
+ public:
+  Launches(const Kernel& kernel, Program& program, const Machine& machine)
+      : program_(program), machine_(machine), main_{.kernel = kernel} {}
+
+  void add(const Stage& stage) {
+    switch (stage.kind()) {
+      case StageKind::kGather:
+        return add_calls(stage, main_);
+      case StageKind::kReduce:
+        return add_reduction(stage);
+      case StageKind::kContract:
+        return add_contraction(stage);
+    }
+  }
+
+  std::vector<Launch> take() && {
+    earlier_.push_back(std::move(main_));
+    return std::move(earlier_);
+  }
+
+ private:
+  void add_calls(const Stage& stage, Launch& launch) const {
+    if (stage.active == 0) return;
+    const auto calls_for = stage.reduction ? reduce_calls : gather_calls;
+    std::ranges::move(calls_for(stage, program_, machine_), std::back_inserter(launch.calls));
+  }
+
+  void add_earlier(const Stage& stage) {
+    add_calls(stage, earlier_.emplace_back(Launch{.kernel = {{stage}}}));
+  }
+
+  void add_reduction(const Stage& stage) {
+    // One with a condition on its terms is a contraction's fallback, and not worth a launch.
+    const std::optional<PartialSums> split =
+        stage.sum().when == 1
+            ? split_reduction(stage, most_terms(stage, program_, machine_), program_)
+            : std::nullopt;
+    if (!split) return add_calls(stage, main_);
+    add_earlier(split->pieces);
+    add_calls(split->total, main_);
+    add_calls(split->whole, main_);
+  }
+
+  void add_contraction(const Stage& stage) {
+    const auto planner = stage.sum().is_transposed() ? plan_overlap_add : plan_shifted_product;
+    std::optional<ContractionPlan> plan = planner(stage, program_, machine_);
+    if (!plan) return add_calls(simplify(direct_form(stage), program_.facts), main_);
+    if (plan->packing) add_earlier(*plan->packing);
+    main_.calls.push_back(std::move(plan->call));
+  }
+
+  Program& program_;
+  const Machine& machine_;
+  std::vector<Launch> earlier_;
+  Launch main_;
+};
+
+}  // namespace
 
 std::vector<Launch> schedule_kernel(const Kernel& kernel, Program& program,
                                     const Machine& machine) {
-  std::vector<Launch> launches;
-  Launch main{.kernel = kernel};
-  for (const Stage& stage : kernel.stages) {
-    const bool contracts = stage.kind() == StageKind::kContract;
-    if (auto plan = contracts && stage.sum().is_transposed()
-                        ? plan_overlap_add(stage, program, machine)
-                        : std::nullopt) {
-      launches.push_back(
-          {.kernel = {{plan->packing}}, .calls = gather_calls(plan->packing, program, machine)});
-      main.calls.push_back(std::move(plan->call));
-    } else {
-      std::ranges::move(gather_calls(contracts ? direct_form(stage) : stage, program, machine),
-                        std::back_inserter(main.calls));
-    }
-  }
-  launches.push_back(std::move(main));
-  return launches;
+  Launches launches(kernel, program, machine);
+  for (const Stage& stage : kernel.stages) launches.add(stage);
+  return std::move(launches).take();
 }
 
 }  // namespace fluorite::cpu

@@ -1,11 +1,26 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "schedules/schedule.h"
 
 // Cutting a stage into tasks for the thread pool.
 namespace fluorite::cpu {
+
+// Long enough to hide a task's set-up, short enough to balance threads.
+inline constexpr int64_t kTaskPicoseconds = 4'000'000;
+
+struct ContractionPlan {
+  std::optional<Stage> packing;  // Of the weights.
+  Call call;
+};
+
+// How many of the stage's widest values fill a vector.
+int lanes_for(const Stage& stage, const Machine& machine);
+
+// The fewest lanes, up to `lanes`, that always cover `extent`.
+int lanes_within(const Dim& extent, int lanes, const Program& program);
 
 // The size of the fewest equal tiles, each at most about `limit`, that cover `extent`. It is a
 // positive multiple of `granule`.
@@ -13,7 +28,7 @@ Dim even_tile(const Dim& extent, const Dim& limit, int64_t granule = 1);
 
 // Tiles of about `points` points, as long as can be along the last axes. A tile along axis k is a
 // multiple of granules[k].
-Grid grid_of_runs(const Shape& extents, int64_t points, const std::vector<int64_t>& granules);
+Grid grid_of_runs(const Shape& extents, const Dim& points, const std::vector<int64_t>& granules);
 
 // About how many picoseconds one point of a gather or reduce stage takes at `lanes` at a time.
 Dim point_cost(const Stage& stage, int64_t lanes);

@@ -12,10 +12,10 @@ Value Network::input(const std::string& name, const Dims& dims) {
           [name](const Tensors& inputs) { return exactly(inputs.at(name)); }};
 }
 
-Value Network::conv_transpose(const ConvTranspose& layer, const Value& x) {
+Value Network::convolve(const Convolution& layer, const Value& x) {
   const Weights weights = random_weights(layer, random_);
   return {add_layer(builder_, layer, weights, x.name), x.rank, [=](const Tensors& inputs) {
-            return expected_conv_transpose(layer, weights, x.expected(inputs));
+            return expected_convolution(layer, weights, x.expected(inputs));
           }};
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conv_transpose.h"
+#include "convolution.h"
 #include "support/model.h"
 
 namespace fluorite::test {
@@ -24,7 +24,7 @@ class Network {
   Value input(const std::string& name, const Dims& dims);
   void output(const Value& value);
 
-  Value conv_transpose(const ConvTranspose& layer, const Value& x);
+  Value convolve(const Convolution& layer, const Value& x);
   Value activation(std::string_view operation, std::function<Estimate(Estimate)> function,
                    const Value& x);
   Value relu6(const Value& x);

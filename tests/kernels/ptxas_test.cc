@@ -3,7 +3,7 @@
 
 #include <regex>
 
-#include "conv_transpose.h"
+#include "convolution.h"
 #include "gather.h"
 #include "support/compiler.h"
 
@@ -42,7 +42,7 @@ class Ptxas : public testing::Test {
     }
   }
 
-  static void expect_accepted(const ConvTranspose& layer) {
+  static void expect_accepted(const Convolution& layer) {
     Random random;
     ModelBuilder model;
     const std::string x = model.input("x", layer.input_dims());

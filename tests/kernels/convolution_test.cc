@@ -1,4 +1,4 @@
-#include "conv_transpose.h"
+#include "convolution.h"
 
 #include <fmt/ranges.h>
 
@@ -12,10 +12,10 @@
 namespace fluorite::test {
 namespace {
 
-TEST(ConvTransposeOracle, MatchesAWorkedExample) {
-  const Estimates y = expected_conv_transpose(make_layer(1, 1, {3}, {2}, {}),
-                                              {.w = Tensor(kFloat32, {1, 1, 3}, {1, 10, 100})},
-                                              exactly(Tensor(kFloat32, {1, 1, 3}, {1, 2, 3})));
+TEST(ConvolutionOracle, MatchesAWorkedExample) {
+  const Estimates y = expected_convolution(make_layer(1, 1, {3}, {2}, {}),
+                                           {.w = Tensor(kFloat32, {1, 1, 3}, {1, 10, 100})},
+                                           exactly(Tensor(kFloat32, {1, 1, 3}, {1, 2, 3})));
   EXPECT_THAT(Tensor(kFloat32, {1, 1, 7}, {1, 10, 102, 20, 203, 30, 300}), CloseTo(y));
 }
 
@@ -23,7 +23,7 @@ enum class Given { kAsConstants, kAtRunTime, kWithSymbolicChannels };
 
 struct LayerCase {
   std::string name;
-  ConvTranspose layer;
+  Convolution layer;
   // Each size is the batch, then the spatial extents. These add to `small_sizes`, off the
   // simulator.
   std::vector<Shape> large_sizes;
@@ -95,10 +95,33 @@ const LayerCase kLayers[] = {
      make_layer(6, 4, {1, 3, 2}, {3, 1, 2}, {0, 2, 1, 0, 1, 0},
                 {.dilations = {1, 2, 3}, .output_padding = {2, 1, 0}, .group = 2}),
      {{2, 11, 13, 17}}},
+
+    {"conv_1d_dilated",
+     forward(make_layer(19, 26, {7}, {}, {9, 9}, {.dilations = {3}})),
+     {{2, 4099}}},
+    {"conv_1d_patches", forward(make_layer(2, 13, {10}, {5}, {4, 5})), {{1, 20011}}},
+    {"conv_2d_k3", forward(make_layer(67, 200, {3, 3}, {}, {1, 1, 1, 1})), {{2, 9, 23}}},
+    {"conv_2d_stem",
+     forward(make_layer(3, 16, {7, 7}, {2, 2}, {3, 3, 3, 3})),
+     {{1, 3, 700}, {1, 67, 71}}},
+    {"conv_2d_depthwise",
+     forward(make_layer(6, 6, {3, 3}, {2, 2}, {}, {.auto_pad = "SAME_LOWER", .group = 6})),
+     {{2, 127, 131}}},
+    {"conv_2d_atrous",
+     forward(make_layer(4, 5, {3, 3}, {}, {18, 18, 18, 18}, {.dilations = {18, 18}})),
+     {{1, 59, 61}}},
+    {"conv_2d_run_time_weights",
+     forward(make_layer(70, 14, {3, 3}, {1, 3}, {1, 1, 1, 1})),
+     {{2, 21, 37}},
+     Given::kAtRunTime},
+    {"conv_3d_float64",
+     forward(make_layer(6, 4, {3, 1, 2}, {2, 1, 1}, {1, 0, 1, 2, 1, 0},
+                        {.group = 2, .type = kFloat64})),
+     {{2, 11, 13, 17}}},
 };
 
 // Batch 0, extents of 1 and primes, less those whose output the layer would crop to nothing.
-std::vector<Shape> small_sizes(const ConvTranspose& layer) {
+std::vector<Shape> small_sizes(const Convolution& layer) {
   const std::vector<Shape> by_rank[] = {
       {{0, 5}, {1, 1}, {1, 2}, {3, 7}, {1, 32}, {2, 67}},
       {{0, 5, 3}, {1, 1, 1}, {2, 5, 7}, {1, 11, 1}, {1, 2, 37}},
@@ -113,7 +136,7 @@ std::vector<Shape> small_sizes(const ConvTranspose& layer) {
 }
 
 // Takes `x`, and, unless they are constants, `w` and `bias`.
-std::string layer_model(const ConvTranspose& layer, const Weights& weights, Given given) {
+std::string layer_model(const Convolution& layer, const Weights& weights, Given given) {
   ModelBuilder model;
   Dims x_dims = layer.input_dims(), w_dims, bias_dims = {std::to_string(layer.out_channels)};
   for (const int64_t extent : layer.weight_shape()) w_dims.push_back(std::to_string(extent));
@@ -130,11 +153,11 @@ std::string layer_model(const ConvTranspose& layer, const Weights& weights, Give
 }
 
 // Returns the output that it checked.
-Tensor expect_the_sum(Model& model, const ConvTranspose& layer, const Weights& weights,
+Tensor expect_the_sum(Model& model, const Convolution& layer, const Weights& weights,
                       const Tensors& inputs) {
   const Tensor& x = inputs.at("x");
   const Tensor y = model(inputs);
-  EXPECT_THAT(y, CloseTo(expected_conv_transpose(layer, weights, exactly(x)), layer.type))
+  EXPECT_THAT(y, CloseTo(expected_convolution(layer, weights, exactly(x)), layer.type))
       << layer.operation() << " of " << x.type_text() << " and " << weights.w.type_text();
   return y;
 }
@@ -152,7 +175,7 @@ class Layers : public TargetCaseTest<LayerCase> {
   Tensors inputs(Tensor x) const { return layer_inputs(std::move(x), weights_, given_); }
   std::string text() const { return layer_model(layer_, weights_, given_); }
 
-  const ConvTranspose& layer_ = test_case().layer;
+  const Convolution& layer_ = test_case().layer;
   const Given given_ = test_case().weights;
   Random random_;
   Weights weights_ = random_weights(layer_, random_);
@@ -180,6 +203,7 @@ TEST_P(Layers, ComputeTheSum) {
 
 // A kernel that pads its input with zeros, or inserts them, turns such a weight into stray NaNs.
 TEST_P(Layers, ConfineNonFiniteWeights) {
+  if (!layer_.transposed) GTEST_SKIP() << "a Conv's padding may be multiplied";
   weights_.w = random_.with_non_finite(weights_.w);
   Model model(text(), target());
   for (const Shape& size : small_sizes(layer_)) {
@@ -187,14 +211,16 @@ TEST_P(Layers, ConfineNonFiniteWeights) {
   }
 }
 
-using ConvTransposes = TargetTest;
-FLUORITE_RUN_ON(ConvTransposes, every_target());
+using Convolutions = TargetTest;
+FLUORITE_RUN_ON(Convolutions, every_target());
 
-TEST_P(ConvTransposes, TakeSymbolicChannelCounts) {
+TEST_P(Convolutions, TakeSymbolicChannelCounts) {
   constexpr Given kGiven = Given::kWithSymbolicChannels;
   Random random;
-  for (ConvTranspose varied : {make_layer(1, 1, {4, 3}, {2, 2}, {1, 0, 1, 1}),
-                               make_layer(3, 3, {5}, {3}, {}, {.group = 3})}) {
+  for (Convolution varied :
+       {make_layer(1, 1, {4, 3}, {2, 2}, {1, 0, 1, 1}),
+        make_layer(3, 3, {5}, {3}, {}, {.group = 3}),
+        forward(make_layer(2, 2, {3, 2}, {1, 2}, {1, 1, 1, 0}, {.group = 2}))}) {
     Model model(layer_model(varied, random_weights(varied, random), kGiven), target());
     for (const auto& [inputs, outputs] : {std::pair{1, 1}, {7, 13}, {33, 2}, {2, 37}}) {
       varied.in_channels = inputs * varied.group;
@@ -208,13 +234,33 @@ TEST_P(ConvTransposes, TakeSymbolicChannelCounts) {
   }
 }
 
-ConvTranspose random_layer(Random& random) {
+// Constant extents make masks constant, which takes other paths through LLVM.
+TEST_P(Convolutions, TakeConstantExtents) {
+  Random random;
+  for (const auto& [layer, size] :
+       {std::pair{make_layer(5, 7, {4, 4}, {}, {}), Shape{2, 1, 1}},
+        {make_layer(3, 2, {5}, {2}, {1, 2}), {1, 3}},
+        {forward(make_layer(3, 4, {3, 3}, {2, 2}, {1, 1, 1, 1})), {1, 5, 1}},
+        {forward(make_layer(1, 1, {3}, {}, {1, 1})), {1, 2}}}) {
+    const Weights weights = random_weights(layer, random);
+    const Tensor x = random.uniform(layer.input_shape(size));
+    Dims dims;
+    for (const int64_t extent : x.shape()) dims.push_back(std::to_string(extent));
+    ModelBuilder builder;
+    builder.output(add_layer(builder, layer, weights, builder.input("x", dims)), layer.rank());
+    Model model(builder.text(), target());
+    expect_the_sum(model, layer, weights, {{"x", x}});
+    expect_the_sum(model, layer, weights, {{"x", random.with_non_finite(x)}});
+  }
+}
+
+Convolution random_layer(Random& random) {
   const int64_t axes = random.between(1, 3), most = axes == 3 ? 3 : 5;
   const int64_t group = random.one_in(2) ? 1 : random.between(2, 4);
-  ConvTranspose layer{.in_channels = group * random.between(1, 6),
-                      .out_channels = group * random.between(1, 6),
-                      .group = group,
-                      .has_bias = random.one_in(2)};
+  Convolution layer{.in_channels = group * random.between(1, 6),
+                    .out_channels = group * random.between(1, 6),
+                    .group = group,
+                    .has_bias = random.one_in(2)};
   const char* const auto_pads[] = {"VALID", "SAME_UPPER", "SAME_LOWER"};
   if (random.one_in(2)) layer.auto_pad = auto_pads[random.between(0, 2)];
   const bool has_output_shape = random.one_in(4);
@@ -236,6 +282,10 @@ std::vector<LayerCase> seeded_layers() {
   for (int seed = 0; seed < 20; ++seed) {
     Random random(seed);
     cases.push_back({fmt::format("seed_{}", seed), random_layer(random)});
+    if (seed % 2 != 0) continue;
+    Convolution conv = forward(cases.back().layer);
+    for (int64_t& pad : conv.pads) pad += 2;  // So that some of the small sizes fit.
+    if (small_sizes(conv).size() >= 2) cases.push_back({fmt::format("conv_seed_{}", seed), conv});
   }
   return cases;
 }

@@ -1,28 +1,29 @@
 #include <fmt/ranges.h>
 
-#include "conv_transpose.h"
+#include "convolution.h"
 
 namespace fluorite::test {
 
-Dims ConvTranspose::input_dims() const {
+Dims Convolution::input_dims() const {
   Dims dims(rank(), "?");
   dims[0] = "N";
   dims[1] = std::to_string(in_channels);
   return dims;
 }
 
-Shape ConvTranspose::input_shape(Shape size) const {
+Shape Convolution::input_shape(Shape size) const {
   size.insert(size.begin() + 1, in_channels);
   return size;
 }
 
-Shape ConvTranspose::weight_shape() const {
+Shape Convolution::weight_shape() const {
   Shape shape = kernel;
-  shape.insert(shape.begin(), {in_channels, out_channels / group});
+  shape.insert(shape.begin(), {transposed ? in_channels : out_channels,
+                               (transposed ? out_channels : in_channels) / group});
   return shape;
 }
 
-std::string ConvTranspose::operation() const {
+std::string Convolution::operation() const {
   std::string attributes = fmt::format("group = {}", group);
   for (const auto& [name, values] : {std::pair{"kernel_shape", kernel},
                                      {"strides", strides},
@@ -33,11 +34,11 @@ std::string ConvTranspose::operation() const {
     if (!values.empty()) attributes += fmt::format(", {} = {}", name, values);
   }
   if (auto_pad != "NOTSET") attributes += fmt::format(", auto_pad = \"{}\"", auto_pad);
-  return fmt::format("ConvTranspose <{}>", attributes);
+  return fmt::format("{} <{}>", transposed ? "ConvTranspose" : "Conv", attributes);
 }
 
-ConvTranspose make_layer(int64_t in_channels, int64_t out_channels, Shape kernel, Shape strides,
-                         Shape pads, ConvTranspose others) {
+Convolution make_layer(int64_t in_channels, int64_t out_channels, Shape kernel, Shape strides,
+                       Shape pads, Convolution others) {
   others.in_channels = in_channels;
   others.out_channels = out_channels;
   others.kernel = std::move(kernel);
@@ -46,13 +47,19 @@ ConvTranspose make_layer(int64_t in_channels, int64_t out_channels, Shape kernel
   return others;
 }
 
-Weights random_weights(const ConvTranspose& layer, Random& random) {
+Convolution forward(Convolution layer) {
+  layer.transposed = false;
+  layer.output_padding = layer.output_shape = {};
+  return layer;
+}
+
+Weights random_weights(const Convolution& layer, Random& random) {
   Weights weights{.w = random.uniform(layer.weight_shape(), layer.type)};
   if (layer.has_bias) weights.bias = random.uniform({layer.out_channels}, layer.type);
   return weights;
 }
 
-std::string add_layer(ModelBuilder& model, const ConvTranspose& layer, const Weights& weights,
+std::string add_layer(ModelBuilder& model, const Convolution& layer, const Weights& weights,
                       const std::string& x) {
   std::vector<std::string> inputs = {x, model.constant(weights.w)};
   if (weights.bias) inputs.push_back(model.constant(*weights.bias));

@@ -1,0 +1,88 @@
+#include "schedules/cpu/panel.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "schedules/cpu/tasks.h"
+
+namespace fluorite::cpu {
+namespace {
+
+// In proportion to each axis's halo, so that the least is computed twice. The last axis gets more,
+// to fill vectors.
+std::vector<int64_t> wanted_spans(const std::vector<PanelAxis>& axes, int64_t positions,
+                                  int64_t lanes) {
+  constexpr double kRowBias = 4;
+  std::vector<double> weights;
+  double volume = 1;
+  int shared = 0;
+  for (const PanelAxis& axis : axes) {
+    const auto halo = static_cast<double>(axis.halo);
+    weights.push_back(&axis == &axes.back() ? kRowBias * std::max(halo, 1.0) : halo);
+    if (weights.back() == 0) continue;
+    volume *= weights.back();
+    ++shared;
+  }
+  const double scale = std::pow(static_cast<double>(positions) / volume, 1.0 / shared);
+  std::vector<int64_t> spans;
+  for (size_t k = 0; k < axes.size(); ++k) {
+    const int64_t least = axes[k].halo + (k + 1 == axes.size() ? lanes : 1);
+    spans.push_back(std::max(static_cast<int64_t>(weights[k] * scale), least));
+  }
+  return spans;
+}
+
+}  // namespace
+
+Panel::Panel(std::vector<PanelAxis> axes, int64_t wanted_positions, int64_t lanes)
+    : axes_(std::move(axes)),
+      lanes_(lanes),
+      spans_(wanted_spans(axes_, wanted_positions, lanes)),
+      positions_(round_up(std::max(wanted_positions, reserved(axes_.size())), 2 * lanes)) {}
+
+int64_t Panel::reserved(size_t axis) const {
+  int64_t volume = 1;
+  for (const int64_t span : std::span(spans_).first(axis)) {
+    volume = std::min(volume * std::min(span, kMaxElements), kMaxElements);
+  }
+  return volume;
+}
+
+int64_t Panel::row_cells() const {
+  return positions_ / reserved(axes_.size() - 1) + axes_.back().halo + 1;
+}
+
+Grid Panel::grid(const Stage& contraction, const Dim& blocks, int64_t most_blocks) const {
+  Shape extents = {blocks}, tile = {even_tile(blocks, most_blocks)};
+  Dim room = positions_;
+  for (size_t k = axes_.size(); k-- > 0;) {
+    const auto& [cells, halo, positions] = axes_[k];
+    // What the outer axes do not need is at least spans_[k]. Where all fits, one tile takes it.
+    const Dim span = floor_div(room, reserved(k));
+    const Dim limit = select(at_most(positions, span), span + halo + 1, span - halo);
+    extents.insert(extents.begin(), cells);
+    tile.insert(tile.begin(), even_tile(cells, limit));
+    room = floor_div(room, clamp(positions, 1, tile.front() + halo));
+  }
+  extents.insert(extents.begin(), {contraction.extents[ContractionAxes::kBatch],
+                                   contraction.extents[ContractionAxes::kGroup]});
+  tile.insert(tile.begin(), {even_tile(extents.front(), room), 1});
+
+  // Until every thread has a few tasks, cut the blocks of features, which repeats only the copy
+  // into the panel; then the batch; then the first window, which repeats its halo.
+  const Dim wanted_tasks = 4 * thread_count() - 3;
+  const auto cut = [&](size_t axis, int64_t least) {
+    Shape counts = Grid::of(extents, tile).counts;
+    counts[axis] = 1;
+    const Dim pieces = ceil_div(wanted_tasks, max(product(counts), 1));
+    const Dim shorter = even_tile(extents[axis], max(ceil_div(extents[axis], pieces), least));
+    tile[axis] = min(tile[axis], shorter);
+  };
+  cut(tile.size() - 1, 1);
+  cut(ContractionAxes::kBatch, 1);
+  cut(2, 8 * axes_.front().halo + (axes_.size() == 1 ? 8 * lanes_ : 1));
+  return Grid::of(std::move(extents), std::move(tile));
+}
+
+}  // namespace fluorite::cpu

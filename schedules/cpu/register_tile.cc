@@ -1,0 +1,45 @@
+#include "schedules/cpu/register_tile.h"
+
+#include <algorithm>
+
+#include "schedules/pipeline.h"
+
+namespace fluorite::cpu {
+
+std::vector<Knob> RegisterTile::knobs(std::vector<Knob> others) const {
+  others.insert(others.begin(), {{"lanes", lanes}, {"vectors", vectors}, {"rows", rows}});
+  return others;
+}
+
+double RegisterTile::cost(int64_t rows_computed) const {
+  // A short tile loads more for each multiply.
+  return static_cast<double>(rows_computed) * (1 + 0.5 / rows);
+}
+
+void RegisterTile::schedule(Halide::Func sum, Halide::Func consumer,
+                            const Halide::RDom& loops) const {
+  const Halide::RVar vector("vector"), lane("lane");
+  last_update(consumer)
+      .split(loops.x, vector, lane, lanes)
+      .vectorize(lane)
+      .unroll(vector)
+      .unroll(loops.y);
+
+  const Halide::Var x = sum.args()[0], y = sum.args()[1];
+  std::vector<Halide::VarOrRVar> order = {x, y};
+  for (const Halide::RVar& term : sum.rvars()) order.emplace_back(term);
+  sum.compute_at(consumer, loops.z).bound(x, 0, width()).bound(y, 0, rows);
+  sum.vectorize(x, lanes).unroll(x).unroll(y);
+  sum.update().reorder(order).vectorize(x, lanes).unroll(x).unroll(y);
+}
+
+RegisterTile tallest_register_tile(DType type, const Machine& machine) {
+  constexpr int kVectors = 2, kMostRows = 12;
+  // Each vector of positions and one broadcast weight need a register too.
+  const auto fitting = static_cast<int>((machine.vector_registers - kVectors - 1) / kVectors);
+  return {.lanes = static_cast<int>(machine.vector_bytes / type.bytes()),
+          .vectors = kVectors,
+          .rows = std::min(fitting, kMostRows)};
+}
+
+}  // namespace fluorite::cpu

@@ -1,0 +1,125 @@
+// The sizes of a shifted product's tiles.
+
+#include <algorithm>
+#include <numeric>
+
+#include "generators/packing.h"
+#include "schedules/cpu/panel.h"
+#include "schedules/cpu/shifted_product.h"
+
+namespace fluorite::cpu {
+namespace {
+
+// A chunk's weights for one register tile should stay in the first-level cache.
+constexpr int64_t kChunkTerms = 576;
+// Enough features that copying the panel costs little beside multiplying it.
+constexpr int64_t kAmpleFeatures = 192;
+constexpr int64_t kMostPanelRows = 192;
+
+RegisterTile registers_for(const Stage& contraction, int64_t most_features,
+                           const Machine& machine) {
+  const RegisterTile tallest = tallest_register_tile(contraction.sum().factors[0].type(), machine);
+  RegisterTile best = tallest;
+  const auto cost = [&](const RegisterTile& tile) {
+    return tile.cost(round_up(most_features, tile.rows));
+  };
+  const bool is_known =
+      most_features < tallest.rows || contraction.extents[ContractionAxes::kFeature].constant();
+  for (RegisterTile tile = tallest; is_known && tile.rows >= 1; --tile.rows) {
+    if (cost(tile) < cost(best)) best = tile;
+  }
+  // Enough independent sums to hide the latency of a multiply-add.
+  if (best.rows * best.vectors < 8) best.vectors = 4;
+  return best;
+}
+
+Stage packing_stage(const Stage& contraction, int64_t rows, Program& program) {
+  const ContractionAxes at{.rank = contraction.sum().windows.size()};
+  const Shape all = contraction.all_extents();
+  const Dim& features = all[ContractionAxes::kFeature];
+  Shape extents = {all[ContractionAxes::kGroup], ceil_div(features, rows), all[at.channel()]};
+  Index source(all.size(), 0);
+  source[ContractionAxes::kGroup] = Dim::axis(0);
+  source[at.channel()] = Dim::axis(2);
+  for (size_t k = 0; k < at.rank; ++k) {
+    source[at.tap(k)] = Dim::axis(extents.size());
+    extents.push_back(all[at.tap(k)]);
+  }
+  source[ContractionAxes::kFeature] = Dim::axis(1) * rows + Dim::axis(extents.size());
+  extents.emplace_back(rows);
+  return pack_weights(contraction, extents, source,
+                      less(source[ContractionAxes::kFeature], features), program);
+}
+
+bool has_constant_weights(const Stage& contraction, const Program& program) {
+  const Shape all = contraction.all_extents();
+  const Dim size =
+      all[ContractionAxes::kGroup] * all[ContractionAxes::kFeature] * contraction.sum().extents[0];
+  return program.is_constant({.extents = {size}, .value = contraction.sum().factors[1]});
+}
+
+}  // namespace
+
+Planes::Planes(const Window& window, int64_t taps) : taps(taps) {
+  const int64_t common = std::gcd(window.stride, window.dilation);
+  count = std::min(window.stride / common, taps);
+  shift = window.dilation / common;
+  // A wide halo would waste more than a copy for each tap does.
+  if (halo() > 8 * taps) count = taps;
+}
+
+std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Program& program,
+                                                    const Machine& machine) {
+  const Reduction& sum = contraction.sum();
+  const ContractionAxes at{.rank = sum.windows.size()};
+  const Shape all = contraction.all_extents();
+  const auto most = [&](size_t axis) {
+    return std::clamp<int64_t>(program.facts.range(all[axis]).most, 1, kMaxElements);
+  };
+  if (!sum.factors[0].type().is_float()) return std::nullopt;
+
+  std::vector<PanelAxis> axes;
+  int64_t taps = 1, planes = 1;
+  for (size_t k = 0; k < at.rank; ++k) {
+    if (!all[at.tap(k)].constant()) return std::nullopt;
+    const Planes along(sum.windows[k], most(at.tap(k)));
+    axes.push_back({.cells = all[at.output(k)],
+                    .halo = along.halo(),
+                    .positions = all[at.output(k)] + along.halo()});
+    taps *= along.taps;
+    planes *= along.count;
+  }
+
+  ShiftedProduct form;
+  form.registers = registers_for(contraction, most(ContractionAxes::kFeature), machine);
+  const int64_t rows = form.registers.rows, channels = most(at.channel());
+  const int64_t chunk_limit =
+      std::max<int64_t>(std::min(kChunkTerms / taps, kMostPanelRows / planes), 1);
+  const int64_t chunks = round_up(channels, chunk_limit) / chunk_limit;
+  form.channels = static_cast<int>(round_up(channels, chunks) / chunks);
+  form.blocks = static_cast<int>(
+      round_up(std::min(most(ContractionAxes::kFeature), kAmpleFeatures), rows) / rows);
+
+  // The panel and the totals share the cache with the weights and the output.
+  const int64_t position_bytes = (form.channels * planes + form.blocks * rows) *
+                                 static_cast<int64_t>(sum.factors[0].type().bytes());
+  const Panel panel(axes, std::min(machine.cache_bytes * 5 / 8 / position_bytes, kAmplePositions),
+                    form.registers.lanes);
+  if (panel.positions() > kMaxPanelBytes / position_bytes || taps > kMaxPanelBytes / 128)
+    return std::nullopt;
+  form.positions = static_cast<int>(panel.positions());
+  form.packed = has_constant_weights(contraction, program);
+
+  std::optional<Stage> packing;
+  if (form.packed) packing = packing_stage(contraction, rows, program);
+  const Grid grid =
+      panel.grid(contraction, ceil_div(all[ContractionAxes::kFeature], rows), form.blocks);
+  const Dim cost =
+      product(contraction.extents) * (all[at.channel()] * taps + 8) * (160 / form.registers.lanes);
+  Call call = make_call(packing ? with_packed_weights(contraction, *packing) : contraction, grid,
+                        std::make_shared<ShiftedProduct>(form),
+                        less(0, product(contraction.extents)), cost, program);
+  return ContractionPlan{.packing = std::move(packing), .call = std::move(call)};
+}
+
+}  // namespace fluorite::cpu
