@@ -18,27 +18,37 @@ bool is_half(DType type) { return type.is_float() && type.bits == 16; }
 
 // 16-bit floats are computed in float32.
 Expr widen(const Expr& value, DType type) {
-  if (type == kFloat16) return cast<float>(reinterpret(Halide::Float(16), value));
+  if (type == kFloat16)
+    return strict::convert(Halide::Float(32), reinterpret(Halide::Float(16), value));
   if (type == kBFloat16) return reinterpret<float>(cast<uint32_t>(value) << 16);
   return value;
 }
 
+Expr cast_to(Halide::Type type, const Expr& value) {
+  return type.is_float() && value.type().is_float() ? strict::convert(type, value)
+                                                    : cast(type, value);
+}
+
 // Gives a comparison's or a widened operation's result the form in which `type` is held.
 Expr narrow(const Expr& value, DType type) {
-  if (type == kFloat16) return strict::bits(cast(Halide::Float(16), value));
-  if (type != kBFloat16) return cast(halide_type(type), value);
-  const Expr bits = strict::bits(cast<float>(value));
+  if (type == kFloat16) return strict::bits(cast_to(Halide::Float(16), value));
+  if (type != kBFloat16) return cast_to(halide_type(type), value);
+  const Expr bits = strict::bits(cast_to(Halide::Float(32), value));
   const Expr rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
   return cast<uint16_t>(select((bits & 0x7fffffff) > 0x7f800000, (bits >> 16) | 0x40, rounded));
+}
+
+Expr truncate(const Expr& value, DType to) {
+  // LLVM leaves a value outside a narrow type undefined; other engines wrap it.
+  const Halide::Type wide = to.bits == 64 ? halide_type(to) : Halide::Int(to == kUInt32 ? 64 : 32);
+  // The select also keeps Halide from merging this cast with a later one to an unsigned type.
+  return strict::select(strict::is_nan(value), cast(wide, 0), cast(wide, value));
 }
 
 Expr convert_expr(const Expr& value, DType to) {
   const Halide::Type from = value.type();
   if (to.is_bool()) return from.is_float() ? !strict::equal(value, cast(from, 0)) : value != 0;
-  if (from.is_float() && to.is_integer() && to.bits < 64 && to != kInt32) {
-    // LLVM leaves a value outside the narrow type undefined; other engines wrap it.
-    return cast(Halide::Int(to == kUInt32 ? 64 : 32), value);
-  }
+  if (from.is_float() && to.is_integer()) return truncate(value, to);
   return is_half(to) && !from.is_float() ? cast<float>(value) : value;
 }
 

@@ -16,6 +16,8 @@ Expr div(const Expr& a, const Expr& b);
 Expr less(const Expr& a, const Expr& b);
 Expr equal(const Expr& a, const Expr& b);
 Expr is_nan(const Expr& a);
+// From one float type to another.
+Expr convert(Halide::Type type, const Expr& a);
 // One instruction each. They give `b` if either operand is NaN.
 Expr min(const Expr& a, const Expr& b);
 Expr max(const Expr& a, const Expr& b);

@@ -35,6 +35,7 @@ target_compile_definitions(
           FLUORITE_PTXAS="${FLUORITE_PTXAS}"
           FLUORITE_READELF="${CMAKE_READELF}")
 
+fluorite_test(operators fluorite_test_support)
 fluorite_test(runtime fluorite_runtime_cpu)
 fluorite_test(runtime_cuda fluorite_runtime_cuda fluorite_test_support)
 add_subdirectory(python)

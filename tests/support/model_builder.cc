@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <bit>
+
 namespace fluorite::test {
 namespace {
 
@@ -9,6 +11,12 @@ template <class Extents>
 std::string tensor_type(ElementType type, const Extents& extents) {
   if (extents.empty()) return std::string(type.onnx_name);
   return fmt::format("{}[{}]", type.onnx_name, fmt::join(extents, ", "));
+}
+
+// ONNX's text spells a float16 by its bits.
+std::string element_text(const Tensor& tensor, int64_t offset) {
+  if (tensor.type() != kFloat16) return tensor.value_text(offset);
+  return fmt::to_string(std::bit_cast<uint16_t>(static_cast<_Float16>(tensor.value(offset))));
 }
 
 }  // namespace
@@ -25,7 +33,7 @@ std::string ModelBuilder::input(std::string name, const Dims& dims, ElementType 
 std::string ModelBuilder::constant(const Tensor& tensor) {
   std::string values;
   for (int64_t offset = 0; offset < tensor.size(); ++offset) {
-    values += (offset ? ", " : "") + tensor.value_text(offset);
+    values += (offset ? ", " : "") + element_text(tensor, offset);
   }
   return declare_constant(tensor_type(tensor.type(), tensor.shape()), values);
 }
@@ -57,11 +65,12 @@ std::string ModelBuilder::output(std::string value, size_t rank, ElementType typ
   return value;
 }
 
-std::string ModelBuilder::text() const {
+std::string ModelBuilder::text(int opset) const {
   const std::string constants =
       constants_.empty() ? "" : fmt::format("  <{}>\n", fmt::join(constants_, ",\n   "));
   return model_text(fmt::format("model ({}) => ({})\n{}{{\n  {}\n}}", fmt::join(inputs_, ", "),
-                                fmt::join(outputs_, ", "), constants, fmt::join(nodes_, "\n  ")));
+                                fmt::join(outputs_, ", "), constants, fmt::join(nodes_, "\n  ")),
+                    opset);
 }
 
 }  // namespace fluorite::test

@@ -30,7 +30,7 @@ class ModelBuilder {
   // Declares no extents: the compiler has to infer them.
   std::string output(std::string value, size_t rank, ElementType type = kFloat32);
 
-  std::string text() const;
+  std::string text(int opset = 20) const;
 
  private:
   std::string declare_constant(std::string_view type, std::string_view values);
