@@ -34,14 +34,28 @@ std::optional<Element> Value::element(size_t position) const {
   return formula;
 }
 
+bool has_symbol_from(const Dim& dim, int first) {
+  return std::ranges::any_of(atoms_of(dim), [&](const AtomPtr& atom) {
+    return atom->kind == Atom::Kind::kSymbol && atom->id >= first;
+  });
+}
+
 void Graph::require(Guard guard) {
   guard.condition = facts.simplify(guard.condition);
   if (guard.condition == 1) return;
   if (guard.condition == 0) {
     throw Error(guard.subject, {.cause = to_string(guard.cause), .remedy = guard.remedy});
   }
-  facts.assume(guard.condition);
-  guards.push_back(std::move(guard));
+  const Atom* atom = guard.condition.atom();
+  if (!has_symbol_from(guard.condition, first_late_symbol)) {
+    facts.assume(guard.condition);
+    guards.push_back(std::move(guard));
+  } else if (atom && atom->kind == Atom::Kind::kMin) {
+    // Each part must be checked as soon as its own symbols have values.
+    for (const Dim& part : atom->args) require({part, guard.subject, guard.cause, guard.remedy});
+  } else if (std::ranges::find(guards, guard.condition, &Guard::condition) == guards.end()) {
+    guards.push_back(std::move(guard));
+  }
 }
 
 }  // namespace fluorite

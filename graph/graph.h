@@ -1,10 +1,12 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "graph/firing.h"
 #include "graph/node.h"
 #include "ir/interpreter.h"
 #include "ir/program.h"
@@ -45,7 +47,10 @@ struct Input {
   std::optional<Tensor> default_value;
 };
 
-// A model in which every value has a type. The last three members are as in Program.
+// Whether `dim` has a symbol whose id is at least `first`.
+bool has_symbol_from(const Dim& dim, int first);
+
+// A model in which every value has a type. Bindings, guards and facts are as in Program.
 struct Graph {
   std::string name;
   std::vector<std::pair<std::string, std::string>> metadata;
@@ -58,9 +63,13 @@ struct Graph {
   std::vector<Binding> bindings;
   std::vector<Guard> guards;
   Facts facts;
+  int first_late_symbol = std::numeric_limits<int>::max();  // Those from here on, nodes bind.
 
-  // Throws Error if the guard can never hold. Otherwise it is a fact from now on, which is checked
-  // at run time unless it was proven.
+  std::vector<Firing> firings;  // Of the rules that import and shape inference apply.
+
+  // Throws Error if the guard can never hold. Otherwise it is checked at run time, unless it was
+  // proven. It is a fact from now on, unless it has a late symbol: facts hold for every node, and
+  // some run before such a guard can be checked.
   void require(Guard guard);
 };
 

@@ -48,7 +48,7 @@ std::vector<TensorType> output_types(const OpView& op) {
 }
 
 bool is_view(const Node& node, size_t output) {
-  return output == 0 && find_operator(node)->is_view;
+  return output == 0 && !is_control(node) && find_operator(node)->is_view;
 }
 
 std::vector<Stage> lower_output(const OpView& op, size_t output) {

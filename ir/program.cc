@@ -28,6 +28,21 @@ bool Program::runs_at_load(const Kernel& kernel) const {
   return buffers[kernel.stages.front().store.buffer].role == Buffer::Role::kDerived;
 }
 
+const Facts& Program::facts_in(BlockId block) const {
+  return blocks[block].facts ? *blocks[block].facts : facts;
+}
+
+bool Program::is_late(const Dim& dim) const {
+  return std::ranges::any_of(atoms_of(dim), [&](const AtomPtr& atom) {
+    return atom->kind == Atom::Kind::kSymbol && atom->id >= 0 &&
+           bindings.at(atom->id).source == Binding::Source::kStatement;
+  });
+}
+
+bool Program::is_late(const Shape& shape) const {
+  return std::ranges::any_of(shape, [&](const Dim& extent) { return is_late(extent); });
+}
+
 std::string to_string(const Program& program) {
   constexpr std::array kRoles = {"input", "output", "constant", "derived", "intermediate"};
   std::string text;
@@ -39,9 +54,17 @@ std::string to_string(const Program& program) {
   for (const Guard& guard : program.guards) {
     text += fmt::format("guard {}\n", to_string(guard.condition));
   }
-  for (const Kernel& kernel : program.kernels) {
-    text += "launch\n";
-    for (const Stage& stage : kernel.stages) text += to_string(stage);
+  if (program.statements.size() > 1) text += to_string(program.statements);
+  auto kernel = program.kernels.begin();
+  for (BlockId block = 0; block < program.blocks.size(); ++block) {
+    if (program.statements.size() > 1) text += fmt::format("block {}\n", block);
+    for (const Guard& guard : program.blocks[block].guards) {
+      text += fmt::format("guard {}\n", to_string(guard.condition));
+    }
+    for (; kernel != program.kernels.end() && kernel->block == block; ++kernel) {
+      text += "launch\n";
+      for (const Stage& stage : kernel->stages) text += to_string(stage);
+    }
   }
   return text;
 }

@@ -10,6 +10,7 @@
 #include "ir/facts.h"
 #include "ir/guard.h"
 #include "ir/stage.h"
+#include "ir/statement.h"
 
 namespace fluorite {
 
@@ -30,6 +31,8 @@ struct Buffer {
   DType type;
   Dim size;   // In elements.
   Data data;  // A constant's value, or an input's default.
+  // Each iteration of a loop writes one part, so it keeps its contents when `size` grows.
+  bool accumulates = false;
 };
 
 // An input or output of the model. Each has a buffer of its own.
@@ -42,7 +45,8 @@ struct Port {
 
 // Where a symbol gets its value. Any other axis declared with the same symbol must agree.
 struct Binding {
-  enum class Source : uint8_t { kExtent, kElement };
+  // A Bind or an Assign gives its value in mid-run. Such a symbol is called late.
+  enum class Source : uint8_t { kExtent, kElement, kStatement };
 
   Dim symbol;
   Source source = Source::kExtent;
@@ -54,6 +58,13 @@ struct Binding {
 // Stages that run as one launch. None reads what another writes.
 struct Kernel {
   std::vector<Stage> stages;
+  BlockId block = 0;
+};
+
+// Kernels that run one after another, with no decision of the host between them.
+struct BasicBlock {
+  std::vector<Guard> guards;           // Those that could not be checked before it was reached.
+  std::shared_ptr<const Facts> facts;  // Null where they are the program's.
 };
 
 struct Program {
@@ -67,13 +78,19 @@ struct Program {
   std::vector<Guard> guards;
   Facts facts;  // What holds once they have all passed.
 
-  std::vector<Kernel> kernels;  // Producers first.
+  std::vector<Kernel> kernels;  // Producers first, and so by block.
+  std::vector<BasicBlock> blocks = {BasicBlock{}};
+  Statements statements = {{statement::Run{0}}};  // Each block appears once, in order.
 
   BufferId add_buffer(Buffer buffer);
   // Whether it depends on no input, not even on a shape.
   bool is_constant(const Stage& stage) const;
   // Whether it writes derived buffers.
   bool runs_at_load(const Kernel& kernel) const;
+  const Facts& facts_in(BlockId block) const;
+  // Whether it has a symbol that gets its value in mid-run.
+  bool is_late(const Dim& dim) const;
+  bool is_late(const Shape& shape) const;
 };
 
 std::string to_string(const Program& program);

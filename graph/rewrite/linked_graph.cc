@@ -123,7 +123,8 @@ LinkedGraph::Removal LinkedGraph::remove(NodeId id) {
       if (links.use_count > 0) continue;
       if (!links.producer) {
         graph_.values[*input].data = nullptr;  // Weights that were replaced must not pile up.
-      } else if (is_unused(this->node(*links.producer))) {
+      } else if (const Node& source = this->node(*links.producer);
+                 is_unused(source) && source.symbols.empty()) {
         doomed.push_back(*links.producer);
       }
     }

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "graph/body.h"
 #include "graph/rewrite/admission.h"
 #include "graph/rewrite/rules/families.h"
 #include "graph/rewrite/worklist.h"
@@ -27,7 +28,8 @@ class Driver {
 
   Rewritten run() && {
     while (const std::optional<NodeId> id = worklist_.pop()) {
-      if (graph_.is_alive(*id) && !apply_a_rule(*id)) graph_.remember(*id);
+      if (!graph_.is_alive(*id) || is_control(graph_.node(*id))) continue;
+      if (!apply_a_rule(*id)) graph_.remember(*id);
     }
     return {.graph = std::move(graph_).finish(), .firings = std::move(firings_)};
   }
@@ -132,10 +134,29 @@ class Driver {
   std::vector<Firing> firings_;
 };
 
+// Bodies go first, since what they no longer capture may be dead outside.
+void rewrite_scope(Graph& graph, const RewriteOptions& options, std::vector<Firing>& firings) {
+  std::vector<Node> nodes = std::exchange(graph.nodes, {});
+  for (Node& node : nodes) {
+    for (Body& body : node.bodies) {
+      const BodyScope scope(graph, body);
+      rewrite_scope(graph, options, firings);
+    }
+    if (!node.bodies.empty()) drop_unused_captures(node);
+  }
+  graph.nodes = std::move(nodes);
+
+  Rewritten result = Driver(std::move(graph), options).run();
+  graph = std::move(result.graph);
+  std::ranges::move(result.firings, std::back_inserter(firings));
+}
+
 }  // namespace
 
 Rewritten rewrite(Graph graph, const RewriteOptions& options) {
-  return Driver(std::move(graph), options).run();
+  std::vector<Firing> firings = std::exchange(graph.firings, {});
+  rewrite_scope(graph, options, firings);
+  return {.graph = std::move(graph), .firings = std::move(firings)};
 }
 
 std::vector<std::string> optional_rule_names() {

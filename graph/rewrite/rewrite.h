@@ -20,19 +20,13 @@ struct RewriteOptions {
   std::function<void(const std::string&)> trace;  // Hears of each firing and each refusal.
 };
 
-// One application of a rule.
-struct Firing {
-  std::string_view rule;
-  std::vector<Origin> nodes;  // The one that it replaced, then those that became unused.
-};
-
 struct Rewritten {
   Graph graph;
   std::vector<Firing> firings;  // In order.
 };
 
-// Applies rules until none matches. Outputs keep their names and types, and all guards stay, those
-// of removed nodes too.
+// Applies rules until none matches, in bodies too. Outputs keep their names and types, and all
+// guards stay, those of removed nodes too. The firings begin with those that the graph came with.
 Rewritten rewrite(Graph graph, const RewriteOptions& options);
 
 // Those that can be disabled, in the order in which they are tried.
