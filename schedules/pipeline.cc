@@ -7,6 +7,7 @@
 #include "generators/strict.h"
 #include "ir/error.h"
 #include "schedules/cpu/shuffles.h"
+#include "schedules/cuda/passes.h"
 
 namespace fluorite {
 namespace {
@@ -61,6 +62,10 @@ void PipelineBuilder::add_pass(std::unique_ptr<IRMutator> pass) {
 }
 
 RoutineModule PipelineBuilder::lower(const std::string& name) && {
+  if (machine_.device == Device::kCuda) {
+    add_pass(cuda::reciprocal_pass());
+    add_pass(cuda::merge_launches_pass());
+  }
   Halide::Pipeline pipeline(translator_.output());
   for (const auto& pass : passes_) pipeline.add_custom_lowering_pass(pass.get(), nullptr);
 

@@ -58,6 +58,27 @@ Stage in_store_order(const Stage& stage, const Program& program) {
   return reorder_axes(merged, order);
 }
 
+bool runs_across(const Scalar& load, size_t axis, size_t last) {
+  const Dim address = load->loaded().address();
+  const Dim along_last = stride_along(address, last).value_or(0);
+  return stride_along(address, axis) == Dim(1) && along_last != 0 && along_last != 1 &&
+         load->operands.empty();
+}
+
+std::optional<size_t> crossing_axis(const Stage& stage) {
+  const size_t last = stage.extents.size() - 1;
+  const std::vector<Scalar> loads = stage.loads();
+  std::optional<size_t> best;
+  ptrdiff_t most = 0;
+  for (size_t axis = 0; axis < last; ++axis) {
+    const ptrdiff_t count = std::ranges::count_if(
+        loads, [&](const Scalar& load) { return runs_across(load, axis, last); });
+    if (count > most) best = axis;
+    most = std::max(most, count);
+  }
+  return best;
+}
+
 std::vector<Stage> broadcast_variants(const Stage& stage, const Program& program) {
   const Dim plain = without_broadcasts(point_dims(stage));
   if (plain == 1 || (stage.reduction && stage.sum().when != 1)) return {stage};

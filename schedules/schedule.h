@@ -70,6 +70,12 @@ int64_t typical_value(const Dim& dim, const Program& program);
 // in the output. It has at least one.
 Stage in_store_order(const Stage& stage, const Program& program);
 
+// Whether `load` is contiguous along `axis`, and so scattered along the stage's last.
+bool runs_across(const Scalar& load, size_t axis, size_t last);
+
+// The axis along which most of the loads that do not follow the output are contiguous.
+std::optional<size_t> crossing_axis(const Stage& stage);
+
 // The stage where nothing broadcasts that only might, and then the rest, if there is any.
 std::vector<Stage> broadcast_variants(const Stage& stage, const Program& program);
 

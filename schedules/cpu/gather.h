@@ -36,7 +36,4 @@ struct Transpose final : Schedule {
 // Calls that between them run a gather stage at every shape.
 std::vector<Call> gather_calls(const Stage& stage, const Program& program, const Machine& machine);
 
-// Whether `load` is contiguous along `axis`, and so scattered along the stage's last.
-bool runs_across(const Scalar& load, size_t axis, size_t last);
-
 }  // namespace fluorite::cpu

@@ -22,21 +22,6 @@ Stage with_last_axes(const Stage& stage, size_t second_last, size_t last) {
   return reorder_axes(stage, order);
 }
 
-// The axis along which most of the loads that do not follow the output are contiguous.
-std::optional<size_t> crossing_axis(const Stage& stage) {
-  const size_t last = stage.extents.size() - 1;
-  const std::vector<Scalar> loads = stage.loads();
-  std::optional<size_t> best;
-  ptrdiff_t most = 0;
-  for (size_t axis = 0; axis < last; ++axis) {
-    const ptrdiff_t count = std::ranges::count_if(
-        loads, [&](const Scalar& load) { return runs_across(load, axis, last); });
-    if (count > most) best = axis;
-    most = std::max(most, count);
-  }
-  return best;
-}
-
 // Whether `address` packs a short, constant `inner` axis densely inside `outer`.
 bool interleaves(const Stage& stage, const Dim& address, size_t outer, size_t inner) {
   const Dim& extent = stage.extents[inner];
@@ -132,13 +117,6 @@ int stream_lanes(const Stage& stage, int lanes, const Program& program) {
 }
 
 }  // namespace
-
-bool runs_across(const Scalar& load, size_t axis, size_t last) {
-  const Dim address = load->loaded().address();
-  const Dim along_last = stride_along(address, last).value_or(0);
-  return stride_along(address, axis) == Dim(1) && along_last != 0 && along_last != 1 &&
-         load->operands.empty();
-}
 
 std::vector<Call> gather_calls(const Stage& original, const Program& program,
                                const Machine& machine) {

@@ -33,7 +33,8 @@ class Ptxas : public testing::Test {
   static void expect_accepted(const std::string& model) {
     const Path folder = temporary_folder() / "out";
     output_of(compile_into(folder, model, {"--target", "cuda", "--emit", "ptx"}));
-    const std::vector<Path> files(std::filesystem::directory_iterator(folder / "kernels"), {});
+    std::vector<Path> files(std::filesystem::directory_iterator(folder / "kernels"), {});
+    std::erase_if(files, [](const Path& file) { return file.extension() != ".ptx"; });
     ASSERT_THAT(files, Not(testing::IsEmpty()));
     for (const Path& ptx : files) {
       for (const char* architecture : {"sm_75", "sm_80", "sm_86", "sm_89", "sm_90"}) {
