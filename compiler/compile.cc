@@ -4,7 +4,6 @@
 
 #include <chrono>
 
-#include "graph/fusion/fuse.h"
 #include "graph/import.h"
 #include "graph/lower.h"
 
@@ -43,7 +42,7 @@ RewriteOptions rewrite_options(const Options& options) {
 
 std::vector<std::string> names_to_disable() {
   std::vector<std::string> names = optional_rule_names();
-  names.emplace_back(kAllRules);
+  for (const std::string_view pass : {kAllRules, kFusion}) names.emplace_back(pass);
   return names;
 }
 
@@ -56,12 +55,14 @@ Plan plan(const Options& options) {
   // After shapes: rules fire only on what they can prove about dimensions.
   Rewritten rewritten = run("rewrite", rewrite, std::move(shaped), rewrite_options(options));
   Program program = run("lower", lower_to_stages, rewritten.graph);
-  program = run("fuse", fuse, std::move(program));
-  ScheduledProgram scheduled = run("schedule", schedule, std::move(program), machine);
+  Fused fused = run("fuse", fuse, std::move(program),
+                    options.disabled.contains(kFusion) ? Joining::kOff : Joining::kOn);
+  ScheduledProgram scheduled = run("schedule", schedule, std::move(fused.program), machine);
   // After scheduling, which adds buffers of its own.
   MemoryPlan memory = run("memory", plan_memory, scheduled);
   return {.machine = machine,
           .rewrites = std::move(rewritten.firings),
+          .refusals = std::move(fused.refusals),
           .scheduled = std::move(scheduled),
           .memory = std::move(memory)};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/memory.h"
+#include "graph/fusion/fuse.h"
 #include "graph/rewrite/rewrite.h"
 #include "schedules/schedule.h"
 
@@ -10,6 +11,7 @@ namespace fluorite {
 struct Plan {
   Machine machine;
   std::vector<Firing> rewrites;
+  Refusals refusals;
   ScheduledProgram scheduled;
   MemoryPlan memory;
 };

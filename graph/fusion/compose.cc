@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 
 #include "ir/axes.h"
 
@@ -72,14 +73,15 @@ std::optional<Stage> split_for(const Stage& stage, const std::vector<AtomPtr>& d
 }
 
 // Splits axes down to a common refinement of the views that `stage` uses, if they have one.
-std::optional<Stage> without_divisions(Stage stage, const Facts& facts) {
+Attempt<Stage> without_divisions(Stage stage, const Facts& facts) {
   while (true) {
     stage = simplify(stage, facts);
     const std::vector<AtomPtr> divisions = divisions_in(point_dims(stage));
     if (divisions.empty()) return stage;
     std::optional<Stage> finer =
         stage.kind() == StageKind::kContract ? std::nullopt : split_for(stage, divisions);
-    if (!finer) return std::nullopt;
+    if (!finer)
+      return Refusal{"it is read under another shape, which would divide at each element"};
     stage = std::move(*finer);
   }
 }
@@ -107,8 +109,8 @@ std::vector<Scalar> loads_of(const Stage& stage, BufferId buffer) {
   return found;
 }
 
-std::optional<Stage> inline_producer(const Stage& producer, const Stage& consumer,
-                                     const Facts& facts, Division division) {
+Attempt<Stage> inline_producer(const Stage& producer, const Stage& consumer, const Facts& facts,
+                               Division division) {
   bool possible = true, divides = false;
   std::optional<Reduction> reduction;
   Stage fused = transform_scalars(consumer, [&](ScalarNode node) {
@@ -122,7 +124,8 @@ std::optional<Stage> inline_producer(const Stage& producer, const Stage& consume
     if (reduction) reduction->when = both(reduction->when, node.dim);
     return only_when(moved.value, node.dim);
   });
-  if (!possible) return std::nullopt;
+  if (!possible)
+    return Refusal{"it is read at positions that come from data, or written in a scattered order"};
 
   if (reduction) fused.reduction = std::move(reduction);
   fused.origins = joined_origins(producer, consumer);
@@ -130,15 +133,16 @@ std::optional<Stage> inline_producer(const Stage& producer, const Stage& consume
   return without_divisions(std::move(fused), facts);
 }
 
-std::optional<Stage> absorb_consumer(const Stage& producer, const Stage& consumer,
-                                     const Facts& facts) {
+Attempt<Stage> absorb_consumer(const Stage& producer, const Stage& consumer, const Facts& facts) {
   const BufferId buffer = producer.store.buffer;
   const std::vector<Scalar> loads = loads_of(consumer, buffer);
-  if (loads.size() != 1 || consumer.reduction || consumer.when != 1) return std::nullopt;
+  if (consumer.reduction) return Refusal{"its reader is a reduction, which needs all of it first"};
   const ScalarNode& load = *loads.front();
-  if (load.dim != 1 || !load.operands.empty()) return std::nullopt;
-  const auto point = solve(load.loaded(), consumer.extents, producer.store);
-  if (!point) return std::nullopt;
+  const bool is_plain =
+      loads.size() == 1 && consumer.when == 1 && load.dim == 1 && load.operands.empty();
+  const auto point =
+      is_plain ? solve(load.loaded(), consumer.extents, producer.store) : std::nullopt;
+  if (!point) return Refusal{"its reader does not take each element exactly once"};
 
   const Stage moved = remap_axes(consumer, producer.extents, *point);
   Stage fused = producer;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-
+#include "graph/fusion/refusal.h"
 #include "ir/stage.h"
 
 // The two ways to join a producer and a consumer without storing what passes between them. Both say
@@ -14,14 +13,13 @@ enum class Division : uint8_t { kRefuse, kAllow };
 
 // The consumer, computing the producer's value wherever it loaded it. The producer must fill its
 // buffer alone. If it has a reduction, the consumer must have none, and load from one address.
-std::optional<Stage> inline_producer(const Stage& producer, const Stage& consumer,
-                                     const Facts& facts, Division division = Division::kRefuse);
+Attempt<Stage> inline_producer(const Stage& producer, const Stage& consumer, const Facts& facts,
+                               Division division = Division::kRefuse);
 
 // The producer, going on to compute and store what the consumer would. The consumer has no
 // reduction, and must read each element of the buffer exactly once. The producer may be one of
 // several that fill it.
-std::optional<Stage> absorb_consumer(const Stage& producer, const Stage& consumer,
-                                     const Facts& facts);
+Attempt<Stage> absorb_consumer(const Stage& producer, const Stage& consumer, const Facts& facts);
 
 // The distinct loads of `buffer` in `stage`.
 std::vector<Scalar> loads_of(const Stage& stage, BufferId buffer);

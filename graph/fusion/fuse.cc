@@ -15,6 +15,8 @@ namespace {
 using Role = Buffer::Role;
 using Stages = std::vector<Stage>;
 
+constexpr Refusal kComputedAtLoad{"it is constant, and so is computed once, at load"};
+
 void mark_derived_buffers(Program& program) {
   const auto is_constant = [&](const Stage& stage) { return program.is_constant(stage); };
   for (const Kernel& kernel : program.kernels) {
@@ -51,20 +53,22 @@ class Fuser {
     std::ranges::reverse(order_);
   }
 
-  std::vector<Kernel> run() {
+  Refusals join() {
     // Consumers first, so that the arms of a diamond have met by the time its top is considered.
-    std::vector<BufferId> prologues;
+    Refusals refusals;
     for (const BufferId buffer : std::views::reverse(order_)) {
-      if (feeds_contraction(buffer)) {
-        prologues.push_back(buffer);
-      } else {
-        inline_into_readers(buffer);
-      }
+      if (!can_be_inlined(buffer)) continue;
+      if (const auto refusal = inline_into_readers(buffer)) refusals.emplace(buffer, *refusal);
     }
-    for (const BufferId buffer : order_) absorb_reader(buffer);
-    // Last, since a contraction repeats its prologue for each tile, and never its epilogue.
-    for (const BufferId buffer : prologues) inline_into_readers(buffer);
+    for (const BufferId buffer : order_) {
+      if (readers_[buffer].empty()) continue;
+      if (const auto refusal = absorb_reader(buffer)) refusals.emplace(buffer, *refusal);
+    }
+    std::erase_if(refusals, [&](const auto& entry) { return writers_[entry.first].empty(); });
+    return refusals;
+  }
 
+  std::vector<Kernel> kernels() {
     std::vector<Kernel> kernels;
     for (const BufferId buffer : order_) append_kernels(buffer, kernels);
     return kernels;
@@ -111,79 +115,96 @@ class Fuser {
            role(consumer.store.buffer) != Role::kDerived;
   }
 
+  static Attempt<Stages> if_schedulable(Stages stages) {
+    for (const Stage& stage : stages) {
+      if (const auto refusal = against_scheduling(stage)) return *refusal;
+    }
+    return stages;
+  }
+
   // Two stages, one fast under `hope` and one right without it.
-  std::optional<Stages> with_fallback(const std::optional<Stage>& fast, const Dim& hope,
-                                      const Stage& producer, const Stage& consumer) const {
-    if (!fast) return std::nullopt;
+  Attempt<Stages> with_fallback(const Attempt<Stage>& fast, const Dim& hope, const Stage& producer,
+                                const Stage& consumer) const {
+    if (!fast) return fast.refusal();
     const Stage plain = producer.kind() == StageKind::kContract ? direct_form(producer) : producer;
     Stage otherwise = consumer;
     otherwise.active = both(consumer.active, negation(hope));
     const auto general = inline_producer(plain, otherwise, program_.facts, Division::kAllow);
-    return general ? std::optional(Stages{*fast, *general}) : std::nullopt;
+    return general ? if_schedulable({*fast, *general}) : general.refusal();
   }
 
-  std::optional<Stages> inlined(const Stage& producer, const Stage& consumer) const {
+  Attempt<Stages> inlined(const Stage& producer, const Stage& consumer) const {
     const Facts& facts = program_.facts;
     if (crosses_load_time(producer, consumer) && !worth_recomputing_constant(producer)) {
-      return std::nullopt;
+      return kComputedAtLoad;
     }
-    if (auto fused = inline_producer(producer, consumer, facts)) return Stages{*fused};
+    const auto fused = inline_producer(producer, consumer, facts);
+    if (fused) return if_schedulable({*fused});
 
     const Dim hope = same_batch(producer, consumer);
-    if (hope.constant() || consumer.reduction) return std::nullopt;
+    if (hope.constant() || consumer.reduction) return fused.refusal();
     const auto fast = inline_producer(specialize(producer, hope, facts),
                                       specialize(consumer, hope, facts), facts);
     return with_fallback(fast, hope, producer, consumer);
   }
 
-  std::optional<Stages> absorbed(const Stage& producer, const Stage& consumer) const {
+  Attempt<Stages> absorbed(const Stage& producer, const Stage& consumer) const {
     const Facts& facts = program_.facts;
-    if (auto fused = absorb_consumer(producer, consumer, facts)) return Stages{*fused};
+    if (crosses_load_time(producer, consumer)) return kComputedAtLoad;
+    const auto fused = absorb_consumer(producer, consumer, facts);
+    if (fused) return if_schedulable({*fused});
 
     // A residual with extents of its own might broadcast the contraction's result.
     const std::vector<Scalar> loads = loads_of(consumer, producer.store.buffer);
     if (producer.kind() != StageKind::kContract || consumer.reduction || loads.size() != 1 ||
         writers_.at(producer.store.buffer).size() != 1) {
-      return std::nullopt;
+      return fused.refusal();
     }
     const Dim hope = without_broadcasts({loads.front()->loaded().address()});
-    if (hope.constant()) return std::nullopt;
+    if (hope.constant()) return fused.refusal();
     const auto fast = absorb_consumer(producer, specialize(consumer, hope, facts), facts);
     return with_fallback(fast, hope, producer, consumer);
   }
 
-  void inline_into_readers(BufferId buffer) {
-    if (role(buffer) == Role::kOutput || writers_[buffer].size() != 1) return;
+  // Whether one formula gives every element.
+  bool can_be_inlined(BufferId buffer) {
+    if (role(buffer) == Role::kOutput || writers_[buffer].size() != 1) return false;
+    const Stage& producer = stages_.at(*writers_[buffer].begin());
+    return !producer.reduction && producer.when == 1;
+  }
+
+  std::optional<Refusal> inline_into_readers(BufferId buffer) {
     const Stage producer = stages_.at(*writers_[buffer].begin());
     std::vector<const Stage*> consumers;
     for (const Key& key : readers_[buffer]) consumers.push_back(&stages_.at(key));
-    if (producer.reduction || producer.when != 1 || !worth_inlining(producer, consumers)) return;
+    if (const auto refusal = against_inlining(producer, consumers)) return refusal;
 
     std::map<Key, Stages> patch;
     for (const Key& key : readers_[buffer]) {
-      std::optional<Stages> fused = inlined(producer, stages_.at(key));
-      if (!fused || !std::ranges::all_of(*fused, is_schedulable)) return;
-      patch.emplace(key, std::move(*fused));
+      const Attempt<Stages> fused = inlined(producer, stages_.at(key));
+      if (!fused) return fused.refusal();
+      patch.emplace(key, *fused);
     }
     for (auto& [key, fused] : patch) replace(key, std::move(fused));
     remove_writers(buffer);
+    return std::nullopt;
   }
 
-  void absorb_reader(BufferId buffer) {
-    if (role(buffer) == Role::kOutput || readers_[buffer].size() != 1 ||
-        writers_[buffer].size() > kMaxAbsorbingStages) {
-      return;
-    }
+  std::optional<Refusal> absorb_reader(BufferId buffer) {
+    if (role(buffer) == Role::kOutput) return Refusal{"it is an output"};
+    if (readers_[buffer].size() != 1) return Refusal{"it has several readers"};
+    if (writers_[buffer].size() > kMaxAbsorbingStages) return Refusal{"it has too many pieces"};
+
     const Key reader = *readers_[buffer].begin();
     Stages patch;
     for (const Key& key : writers_[buffer]) {
-      if (crosses_load_time(stages_.at(key), stages_.at(reader))) return;
-      const std::optional<Stages> fused = absorbed(stages_.at(key), stages_.at(reader));
-      if (!fused || !std::ranges::all_of(*fused, is_schedulable)) return;
-      patch.insert(patch.end(), fused->begin(), fused->end());
+      const Attempt<Stages> fused = absorbed(stages_.at(key), stages_.at(reader));
+      if (!fused) return fused.refusal();
+      std::ranges::copy(*fused, std::back_inserter(patch));
     }
     replace(reader, std::move(patch));
     remove_writers(buffer);
+    return std::nullopt;
   }
 
   // Gathers share a launch. Each contraction has its own, with its fallback if it has one.
@@ -211,11 +232,13 @@ class Fuser {
 
 }  // namespace
 
-Program fuse(Program program) {
+Fused fuse(Program program, Joining joining) {
   std::erase_if(program.kernels, [](const Kernel& kernel) { return kernel.stages.empty(); });
   mark_derived_buffers(program);
-  program.kernels = Fuser(program).run();
-  return program;
+  Fuser fuser(program);
+  Refusals refusals = joining == Joining::kOn ? fuser.join() : Refusals();
+  program.kernels = fuser.kernels();
+  return {.program = std::move(program), .refusals = std::move(refusals)};
 }
 
 }  // namespace fluorite

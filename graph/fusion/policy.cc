@@ -39,18 +39,21 @@ bool loads_run_along(const Scalar& root, size_t axis, const Dim& extent) {
 
 }  // namespace
 
-bool worth_inlining(const Stage& producer, const std::vector<const Stage*>& consumers) {
+std::optional<Refusal> against_inlining(const Stage& producer,
+                                        const std::vector<const Stage*>& consumers) {
   size_t evaluations = 0;
   for (const Stage* consumer : consumers) {
     for (const Scalar& load : loads_of(*consumer, producer.store.buffer)) {
       evaluations += broadcasts(*consumer, load) ? 2 : 1;
     }
   }
-  if (evaluations == 1) return true;
+  if (evaluations == 1) return std::nullopt;
   // A cheap producer may be repeated, unless that multiplies the memory read.
   const auto streams = std::ranges::count_if(
       producer.loads(), [&](const Scalar& load) { return !broadcasts(producer, load); });
-  return streams <= 1 && work_of(producer.value) <= kCheapWork;
+  if (streams > 1) return Refusal{"it is used repeatedly, and each use would read several tensors"};
+  if (work_of(producer.value) <= kCheapWork) return std::nullopt;
+  return Refusal{"it is used repeatedly, and costs more to compute than to load"};
 }
 
 bool worth_recomputing_constant(const Stage& producer) {
@@ -58,20 +61,27 @@ bool worth_recomputing_constant(const Stage& producer) {
   return work_of(producer.value) == 0 && std::ranges::all_of(producer.loads(), is_repeated);
 }
 
-bool is_schedulable(const Stage& fused) {
-  if (nodes_of(fused.roots()).size() > kMaxNodes || fused.loads().size() > kMaxLoads) return false;
+std::optional<Refusal> against_scheduling(const Stage& fused) {
+  if (nodes_of(fused.roots()).size() > kMaxNodes || fused.loads().size() > kMaxLoads) {
+    return Refusal{"the fused kernel would be too large"};
+  }
   const auto is_intricate = [](const Dim& dim) {
     return std::ranges::count_if(atoms_of(dim), &Atom::has_axes) > kMaxIndexAtoms;
   };
-  if (std::ranges::any_of(point_dims(fused), is_intricate)) return false;
-  if (fused.kind() != StageKind::kContract) return true;
+  if (std::ranges::any_of(point_dims(fused), is_intricate)) {
+    return Refusal{"the fused kernel's addresses would be too intricate"};
+  }
+  if (fused.kind() != StageKind::kContract) return std::nullopt;
 
   const Reduction& sum = fused.sum();
   const ContractionAxes axes{.rank = sum.windows.size()};
   const size_t input = axes.input(axes.rank - 1), output = axes.output(axes.rank - 1);
   const Shape extents = fused.all_extents();
-  return loads_run_along(sum.factors[0], input, extents[input]) &&
-         runs_along(fused.store, output, extents[output]);
+  if (loads_run_along(sum.factors[0], input, extents[input]) &&
+      runs_along(fused.store, output, extents[output])) {
+    return std::nullopt;
+  }
+  return Refusal{"a contraction would no longer load and store contiguous runs"};
 }
 
 }  // namespace fluorite
