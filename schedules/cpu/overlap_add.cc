@@ -27,7 +27,7 @@ Expr ceil_div(const Expr& a, int b) { return (a + b - 1) / b; }
 // One task's share of one window.
 struct Span {
   Phases phases;
-  Expr pad, first_cell, cells;
+  Expr pad;
   Expr first_input, inputs;
   Expr first_output, outputs;
 };
@@ -37,16 +37,19 @@ struct Tap {
   Expr number, input, exists;
 };
 
-Tap nth_tap(const Phases& window, const Expr& cell, const Expr& phase, const Expr& nth) {
+// Of u = cell * stride + rest.
+Tap nth_tap(const Phases& window, const Expr& cell, const Expr& rest, const Expr& nth) {
+  const int stride = narrow(window.stride);
+  const Expr phase = rest % stride;
   const int spacing = narrow(window.spacing), step = narrow(window.tap_step);
   const Expr number = phase / spacing * narrow(window.inverse) % step + nth * step;
   return {.number = number,
-          .input = cell - number * narrow(window.dilation) / narrow(window.stride),
+          .input = cell + rest / stride - number * narrow(window.dilation) / stride,
           .exists = phase % spacing == 0 && number < narrow(window.taps)};
 }
 
-// The Funcs of one task. Loops over output rows are, innermost first: each window but the last,
-// from the back; the batch; the feature in its block; the block.
+// The Funcs of one task. Loops over runs of output are, innermost first: each window, from the
+// back; the batch; the feature in its block; the block.
 class Task {
  public:
   Task(const OverlapAdd& form, const TiledStage& part, PipelineBuilder& pipeline)
@@ -72,10 +75,10 @@ class Task {
   void define() {
     fill_panel();
     Scratch products = multiply();
-    Scratch row = add_up_row(products);
-    const RDom loops = finish(row);
+    Scratch run = add_up_run(products);
+    const RDom loops = finish(run);
     products.func.compute_at(translate_.output(), loops[loops.dimensions() - 1]);
-    row.func.compute_at(translate_.output(), loops[1]);
+    run.func.compute_at(translate_.output(), loops.z);
   }
 
  private:
@@ -88,16 +91,18 @@ class Task {
     const Shape extents = stage_.all_extents();
     const int stride = narrow(window.stride);
     Span span{.phases = Phases(window, constant_extent(axes_.tap(k))),
-              .pad = translate_.index(window.pad),
-              .first_cell = translate_.index(first_cell(stage_, k)) + tile_.origin[2 + k],
-              .cells = tile_.extent[2 + k]};
-    const Expr end_cell = span.first_cell + span.cells;
-    span.first_input = max(span.first_cell - narrow(span.phases.halo()), 0);
-    span.inputs =
-        max(min(end_cell, translate_.index(extents[axes_.input(k)])) - span.first_input, 0);
-    span.first_output = max(span.first_cell * stride - span.pad, 0);
-    span.outputs = min(end_cell * stride - span.pad, translate_.index(extents[axes_.output(k)])) -
-                   span.first_output;
+              .pad = translate_.index(window.pad)};
+    const Expr start = tile_.origin[2 + k] * stride - translate_.index(cell_lead(stage_, k));
+    const Expr end =
+        min(start + tile_.extent[2 + k] * stride, translate_.index(extents[axes_.output(k)]));
+    span.first_output = max(start, 0);
+    span.outputs = end - span.first_output;
+
+    const int reach = narrow((span.phases.taps - 1) * window.dilation);
+    const Expr last_input =
+        min((end - 1 + span.pad) / stride, translate_.index(extents[axes_.input(k)]) - 1);
+    span.first_input = max(ceil_div(start + span.pad - reach, stride), 0);
+    span.inputs = max(last_input + 1 - span.first_input, 0);
     return span;
   }
 
@@ -138,7 +143,28 @@ class Task {
     return min(features - block * form_.features, form_.features);
   }
 
-  // products(row * pitch + position, block), where a row is a feature and a tap.
+  // Whether any of `count` positions from `first` reaches this task's outputs through one of the
+  // first window's taps in a register tile. Much of that window's halo does not.
+  Expr is_needed(const Expr& first, int count, const Expr& tile, const Expr& block) const {
+    const Span& span = spans_.front();
+    const int stride = narrow(span.phases.stride), dilation = narrow(span.phases.dilation);
+    const auto tap_of = [&](const Expr& row) {
+      return row / (taps_ / narrow(span.phases.taps)) / features_in(block);
+    };
+    const Expr least_tap = tap_of(tile * registers_.rows),
+               most_tap = tap_of((tile + 1) * registers_.rows - 1);
+    const Expr start = span.first_output + span.pad;
+    const Expr begin = ceil_div(start - most_tap * dilation, stride) - span.first_input;
+    const Expr end =
+        (start + span.outputs - 1 - least_tap * dilation) / stride + 1 - span.first_input;
+    Expr slice = 1;
+    for (const Span& inner : spans_ | std::views::drop(1)) slice *= inner.inputs;
+    return tile_.extent[ContractionAxes::kBatch] > 1 ||
+           (first + count > begin * slice && first < end * slice);
+  }
+
+  // products(row * pitch + position, block). A row is the first window's tap, a feature, and the
+  // other windows' taps.
   Scratch multiply() const {
     const int width = registers_.width();
     Scratch products("products", type_, int64_t{pitch_} * block_tiles_ * registers_.rows, 1);
@@ -159,6 +185,8 @@ class Task {
     RDom r({{0, width}, {0, registers_.rows}, {0, block_tiles_}, {0, ceil_div(positions_, width)}},
            "product");
     r.where(r.z * registers_.rows < features_in(block) * taps_);
+    if (spans_.size() > 1 && spans_.front().phases.halo() > 0)
+      r.where(is_needed(r.w * width, width, r.z, block));
     products((r.z * registers_.rows + r.y) * pitch_ + r.w * width + r.x, {block}) =
         sum(r.x, r.y, r.w, r.z, block);
 
@@ -166,85 +194,98 @@ class Task {
     return products;
   }
 
-  // row((cell - first cell) * stride + phase, the loops over rows).
-  Scratch add_up_row(const Scratch& products) const {
+  // run(cell * stride + phase, the loops over runs): the sums for one vector of cells.
+  Scratch add_up_run(const Scratch& products) const {
     const Span& last = spans_.back();
-    const int rank = narrow(std::ssize(spans_)), stride = narrow(last.phases.stride);
-    Scratch row("row", type_, int64_t{form_.row_cells + registers_.lanes} * stride, rank + 2);
+    const int rank = narrow(std::ssize(spans_)), stride = narrow(last.phases.stride),
+              lanes = registers_.lanes;
+    Scratch run("run", type_, int64_t{lanes} * stride, rank + 3);
 
-    const Var lane("lane"), phase("phase"), vector("vector");
-    std::vector<Var> vars = {lane, phase, vector};
-    for (int k = 0; k < rank + 2; ++k) vars.emplace_back(fmt::format("row{}", k));
-    const auto row_var = [&](int k) { return vars[3 + k]; };
+    const Var lane("lane"), phase("phase");
+    std::vector<Var> vars = {lane, phase};
+    for (int k = 0; k < rank + 3; ++k) vars.emplace_back(fmt::format("loop{}", k));
+    const auto loop = [&](int k) { return vars[2 + k]; };
 
     Region ranges;
     for (const Span& span : std::views::reverse(spans_)) {
       ranges.emplace_back(0, narrow(span.phases.taps_per_phase()));
     }
     RDom nth(ranges, "tap");
-    Expr product_row = row_var(rank), position = row_var(rank - 1), in_row;
+    Expr product_row = 0, position = loop(rank), in_row;
     for (int k = 0; k < rank; ++k) {
       const Span& span = spans_[k];
-      const int s = narrow(span.phases.stride);
-      const Expr u = k + 1 < rank ? span.first_output + row_var(rank - 2 - k) + span.pad : Expr();
-      const Tap tap = u.defined()
-                          ? nth_tap(span.phases, u / s, u % s, nth[rank - 1 - k])
-                          : nth_tap(span.phases, span.first_cell + vector * registers_.lanes + lane,
-                                    phase, nth.x);
+      const bool is_last = k + 1 == rank;
+      const Tap tap =
+          is_last ? nth_tap(span.phases, tile_.origin[2 + k] + loop(0) * lanes + lane,
+                            phase + span.pad, nth.x)
+                  : nth_tap(span.phases, 0, span.first_output + loop(rank - 1 - k) + span.pad,
+                            nth[rank - 1 - k]);
       const Expr input = tap.input - span.first_input;
       in_row = is_below(input, span.inputs);
-      nth.where(u.defined() ? tap.exists && in_row : tap.exists);
+      nth.where(is_last ? tap.exists : tap.exists && in_row);
       product_row = product_row * narrow(span.phases.taps) + tap.number;
+      if (k == 0) product_row = product_row * features_in(loop(rank + 2)) + loop(rank + 1);
       position = position * span.inputs + input;
     }
     Func total("total");
     total(vars) = cast(type_, 0);
-    total(vars) = strict::add(total(vars), only_if(in_row, products(product_row * pitch_ + position,
-                                                                    {row_var(rank + 1)})));
+    total(vars) = strict::add(
+        total(vars), only_if(in_row, products(product_row * pitch_ + position, {loop(rank + 2)})));
 
-    const RDom r(0, registers_.lanes, 0, stride, 0, ceil_div(last.cells, registers_.lanes), "cell");
-    Point args = {r.x, r.y, r.z};
-    args.insert(args.end(), row.outer_vars.begin(), row.outer_vars.end());
-    row((r.z * registers_.lanes + r.x) * stride + r.y, row.outer_vars) = total(args);
+    const RDom r(0, lanes, 0, stride, "cell");
+    Point args = {r.x, r.y};
+    args.insert(args.end(), run.outer_vars.begin(), run.outer_vars.end());
+    run(r.x * stride + r.y, run.outer_vars) = total(args);
 
-    last_update(row.func).vectorize(r.x);
+    last_update(run.func).vectorize(r.x);
     total.vectorize(lane).update().vectorize(lane);
     if (stride > kMaxUnrolled) {
-      total.compute_at(row.func, r.y);
-      return row;
+      total.compute_at(run.func, r.y);
+      return run;
     }
     // With the phases unrolled, their taps are constants and their stores interleave.
-    row.func.update().unroll(r.y);
+    run.func.update().unroll(r.y);
     std::vector<Halide::VarOrRVar> order = {lane, nth.x, phase};
     for (int k = 1; k < rank; ++k) order.emplace_back(nth[k]);
-    total.compute_at(row.func, r.z).unroll(phase).update().reorder(order).unroll(phase);
+    total.compute_at(run.func, run.func.args()[1])
+        .unroll(phase)
+        .update()
+        .reorder(order)
+        .unroll(phase);
     if (last.phases.taps <= int64_t{4} * kMaxUnrolled) total.update().unroll(nth.x);
-    return row;
+    return run;
   }
 
-  RDom finish(const Scratch& row) const {
-    const int rank = narrow(std::ssize(spans_));
-    Region ranges;
-    for (const Span& span : std::views::reverse(spans_)) ranges.emplace_back(0, span.outputs);
+  RDom finish(const Scratch& run) const {
+    const Span& last = spans_.back();
+    const int rank = narrow(std::ssize(spans_)), stride = narrow(last.phases.stride),
+              lanes = registers_.lanes;
+    Region ranges = {{0, lanes}, {0, stride}, {0, ceil_div(last.outputs, lanes * stride)}};
+    for (const Span& span : std::views::reverse(spans_) | std::views::drop(1))
+      ranges.emplace_back(0, span.outputs);
     ranges.emplace_back(0, tile_.extent[ContractionAxes::kBatch]);
     ranges.emplace_back(0, form_.features);
     ranges.emplace_back(0, tile_.extent.back());
     RDom r(ranges, "output");
-    const Expr block = tile_.origin.back() + r[rank + 2];
-    r.where(r[rank + 1] < features_in(block));
+    const Expr in_run = r.y * lanes + r.x, in_row = r.z * lanes * stride + in_run;
+    const Expr block = tile_.origin.back() + r[rank + 4];
+    r.where(r[rank + 3] < features_in(block));
+    r.where(Halide::likely(in_row < last.outputs));
 
-    Point at = tile_point(), rows;
-    at[ContractionAxes::kBatch] = tile_.origin[ContractionAxes::kBatch] + r[rank];
-    at[ContractionAxes::kFeature] = block * form_.features + r[rank + 1];
-    for (int k = 0; k < rank; ++k) at[axes_.output(k)] = spans_[k].first_output + r[rank - 1 - k];
-    for (int k = 1; k <= rank + 1; ++k) rows.emplace_back(r[k]);
-    rows.push_back(block);
+    Point at = tile_point(), runs;
+    at[ContractionAxes::kBatch] = tile_.origin[ContractionAxes::kBatch] + r[rank + 2];
+    at[ContractionAxes::kFeature] = block * form_.features + r[rank + 3];
+    for (int k = 0; k < rank; ++k) {
+      at[axes_.output(k)] =
+          spans_[k].first_output + (k + 1 < rank ? Expr(r[rank + 1 - k]) : in_row);
+    }
+    for (int k = 2; k <= rank + 3; ++k) runs.emplace_back(r[k]);
+    runs.push_back(block);
 
-    const Span& last = spans_.back();
-    const Expr in_row =
-        at[axes_.output(rank - 1)] + last.pad - last.first_cell * narrow(last.phases.stride);
-    translate_.store(stage_, at, translate_.finish(stage_, at, row(in_row, rows)), r)
-        .vectorize(r.x, registers_.lanes, TailStrategy::GuardWithIf);
+    Halide::Stage store =
+        translate_.store(stage_, at, translate_.finish(stage_, at, run(in_run, runs)), r);
+    store.vectorize(r.x).never_partition_all();
+    if (stride <= 2) store.unroll(r.y);
     return r;
   }
 

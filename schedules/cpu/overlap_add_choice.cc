@@ -33,22 +33,47 @@ std::optional<Layer> static_layer(const Stage& contraction) {
   return is_static && sum.factors[0].type().is_float() ? std::optional(layer) : std::nullopt;
 }
 
-// The register tile's height and the block of features that waste the fewest multiplies.
-void choose_rows(OverlapAdd& form, const Layer& layer, const RegisterTile& tallest) {
-  constexpr int64_t kMostBlockRows = 112;
+int64_t position_bytes(const OverlapAdd& form, const Layer& layer) {
+  return (layer.channels + round_up(form.features * layer.taps, form.registers.rows)) *
+         layer.element_bytes;
+}
+
+// The register tile's height and the block of features that waste the fewest multiplies, on rows
+// that do not exist and on halos.
+OverlapAdd cheapest_form(const Layer& layer, const std::vector<PanelAxis>& axes,
+                         const RegisterTile& tallest, const Machine& machine) {
+  OverlapAdd form, best;
   double least_cost = INFINITY;
-  for (RegisterTile tile = tallest; tile.rows >= 1; --tile.rows) {
-    for (int features = 1; features <= std::min<int64_t>(layer.features, tile.rows); ++features) {
-      if (features > 1 && features * layer.taps > kMostBlockRows) break;
+  RegisterTile& tile = form.registers;
+  for (tile = tallest; tile.rows >= 1; --tile.rows) {
+    for (form.features = 1; form.features <= std::min<int64_t>(layer.features, tile.rows);
+         ++form.features) {
+      const int64_t rows =
+          layer.features / form.features * round_up(form.features * layer.taps, tile.rows) +
+          round_up(layer.features % form.features * layer.taps, tile.rows);
       const double cost =
-          tile.cost(layer.features / features * round_up(features * layer.taps, tile.rows) +
-                    round_up(layer.features % features * layer.taps, tile.rows));
+          tile.cost(rows) * Panel(axes, position_bytes(form, layer), tile.lanes, machine).overlap();
       if (cost >= least_cost) continue;
       least_cost = cost;
-      form.registers = tile;
-      form.features = features;
+      best = form;
     }
   }
+  return best;
+}
+
+PanelAxis panel_axis(const Stage& contraction, const Layer& layer, size_t k) {
+  const ContractionAxes at{.rank = layer.windows.size()};
+  const Phases& window = layer.windows[k];
+  const Dim lead = cell_lead(contraction, k);
+  // A cell that straddles two inputs' shares may need one more of them.
+  const std::optional<int64_t> offset =
+      floor_mod(contraction.sum().windows[k].pad - lead, window.stride).constant();
+  const int64_t reach = (window.taps - 1) * window.dilation;
+  const int64_t halo =
+      offset == 0 ? window.halo() : (reach - offset.value_or(1) + window.stride) / window.stride;
+  return {.cells = ceil_div(contraction.extents[at.output(k)] + lead, window.stride),
+          .halo = halo,
+          .positions = contraction.all_extents()[at.input(k)]};
 }
 
 Stage packing_stage(const Stage& contraction, const Layer& layer, const OverlapAdd& form,
@@ -59,21 +84,28 @@ Stage packing_stage(const Stage& contraction, const Layer& layer, const OverlapA
       contraction.extents[ContractionAxes::kGroup], ceil_div(layer.features, form.features),
       ceil_div(block_rows, form.registers.rows), layer.channels, form.registers.rows};
   const Dim in_block = Dim::axis(2) * form.registers.rows + Dim::axis(4);
-  const Dim row = Dim::axis(1) * block_rows + in_block;
+  const Dim first_feature = Dim::axis(1) * form.features;
+  const Dim features = min(layer.features - first_feature, form.features);
 
   Index source(contraction.all_extents().size(), 0);
   source[ContractionAxes::kGroup] = Dim::axis(0);
   source[at.channel()] = Dim::axis(3);
-  Dim rest = row;
-  for (size_t k = at.rank; k-- > 0; rest = floor_div(rest, layer.windows[k].taps)) {
+  Dim rest = in_block;
+  for (size_t k = at.rank; k-- > 1; rest = floor_div(rest, layer.windows[k].taps)) {
     source[at.tap(k)] = floor_mod(rest, layer.windows[k].taps);
   }
-  source[ContractionAxes::kFeature] = rest;
-  const Dim present = both(less(in_block, block_rows), less(row, layer.features * layer.taps));
+  source[ContractionAxes::kFeature] = first_feature + floor_mod(rest, features);
+  source[at.tap(0)] = floor_div(rest, features);
+  const Dim present = less(in_block, features * layer.taps);
   return pack_weights(contraction, extents, source, present, program);
 }
 
 }  // namespace
+
+Dim cell_lead(const Stage& contraction, size_t window) {
+  const std::vector<Window>& windows = contraction.sum().windows;
+  return window + 1 == windows.size() ? 0 : floor_mod(windows[window].pad, windows[window].stride);
+}
 
 std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& program,
                                                 const Machine& machine) {
@@ -83,8 +115,6 @@ std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& 
       can_fold_phases(original, lanes) ? fold_phases(original, lanes) : original;
   const std::optional<Layer> layer = static_layer(contraction);
   if (!layer) return std::nullopt;
-  OverlapAdd form;
-  choose_rows(form, *layer, tallest);
 
   const ContractionAxes at{.rank = layer->windows.size()};
   const Shape all = contraction.all_extents();
@@ -92,24 +122,16 @@ std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& 
   Dim multiplies = all[ContractionAxes::kBatch] * all[ContractionAxes::kGroup] * layer->features *
                    layer->taps * (layer->channels + 8);
   for (size_t k = 0; k < at.rank; ++k) {
-    axes.push_back({.cells = cell_count(contraction, k),
-                    .halo = layer->windows[k].halo(),
-                    .positions = all[at.input(k)]});
+    axes.push_back(panel_axis(contraction, *layer, k));
     multiplies *= all[at.input(k)];
   }
 
-  // The panel and one block's products share the cache with the weights and the output.
-  const int64_t position_bytes =
-      (layer->channels + round_up(form.features * layer->taps, form.registers.rows)) *
-      layer->element_bytes;
-  const Panel panel(axes, std::min(machine.cache_bytes * 5 / 8 / position_bytes, kAmplePositions),
-                    lanes);
-  if (panel.positions() > kMaxPanelBytes / position_bytes ||
-      panel.row_cells() > kMaxPanelBytes / layer->element_bytes / layer->windows.back().stride) {
+  OverlapAdd form = cheapest_form(*layer, axes, tallest, machine);
+  const Panel panel(axes, position_bytes(form, *layer), lanes, machine);
+  if (!panel.fits() || layer->windows.back().stride > kMaxPanelBytes / machine.vector_bytes) {
     return std::nullopt;
   }
   form.positions = static_cast<int>(panel.positions());
-  form.row_cells = static_cast<int>(panel.row_cells());
 
   const int64_t blocks = round_up(layer->features, form.features) / form.features;
   Stage packing = packing_stage(contraction, *layer, form, program);

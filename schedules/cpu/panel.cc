@@ -9,6 +9,13 @@
 namespace fluorite::cpu {
 namespace {
 
+// Past this, halos cost little and a larger panel only leaves the nearer caches.
+constexpr int64_t kAmplePositions = 2048;
+
+// What a position of an axis's halo costs, beside one that is needed. Products skip the halo of the
+// first of several axes, so it is only copied.
+double halo_cost(size_t axis, size_t rank) { return axis == 0 && rank > 1 ? 1.0 / 6 : 1; }
+
 // In proportion to each axis's halo, so that the least is computed twice. The last axis gets more,
 // to fill vectors.
 std::vector<int64_t> wanted_spans(const std::vector<PanelAxis>& axes, int64_t positions,
@@ -18,7 +25,7 @@ std::vector<int64_t> wanted_spans(const std::vector<PanelAxis>& axes, int64_t po
   double volume = 1;
   int shared = 0;
   for (const PanelAxis& axis : axes) {
-    const auto halo = static_cast<double>(axis.halo);
+    const double halo = static_cast<double>(axis.halo) * halo_cost(weights.size(), axes.size());
     weights.push_back(&axis == &axes.back() ? kRowBias * std::max(halo, 1.0) : halo);
     if (weights.back() == 0) continue;
     volume *= weights.back();
@@ -27,7 +34,7 @@ std::vector<int64_t> wanted_spans(const std::vector<PanelAxis>& axes, int64_t po
   const double scale = std::pow(static_cast<double>(positions) / volume, 1.0 / shared);
   std::vector<int64_t> spans;
   for (size_t k = 0; k < axes.size(); ++k) {
-    const int64_t least = axes[k].halo + (k + 1 == axes.size() ? lanes : 1);
+    const int64_t least = axes[k].halo + (k + 1 == axes.size() ? lanes : axes[k].halo + 1);
     spans.push_back(std::max(static_cast<int64_t>(weights[k] * scale), least));
   }
   return spans;
@@ -35,11 +42,14 @@ std::vector<int64_t> wanted_spans(const std::vector<PanelAxis>& axes, int64_t po
 
 }  // namespace
 
-Panel::Panel(std::vector<PanelAxis> axes, int64_t wanted_positions, int64_t lanes)
-    : axes_(std::move(axes)),
-      lanes_(lanes),
-      spans_(wanted_spans(axes_, wanted_positions, lanes)),
-      positions_(round_up(std::max(wanted_positions, reserved(axes_.size())), 2 * lanes)) {}
+Panel::Panel(std::vector<PanelAxis> axes, int64_t position_bytes, int64_t lanes,
+             const Machine& machine)
+    : axes_(std::move(axes)), position_bytes_(position_bytes), lanes_(lanes) {
+  // The rest of the cache is for the weights and the output.
+  const int64_t wanted = std::min(machine.cache_bytes * 5 / 8 / position_bytes, kAmplePositions);
+  spans_ = wanted_spans(axes_, wanted, lanes);
+  positions_ = round_up(std::max(wanted, reserved(axes_.size())), 2 * lanes);
+}
 
 int64_t Panel::reserved(size_t axis) const {
   int64_t volume = 1;
@@ -49,8 +59,13 @@ int64_t Panel::reserved(size_t axis) const {
   return volume;
 }
 
-int64_t Panel::row_cells() const {
-  return positions_ / reserved(axes_.size() - 1) + axes_.back().halo + 1;
+double Panel::overlap() const {
+  double ratio = 1;
+  for (size_t k = 0; k < axes_.size(); ++k) {
+    const auto halo = static_cast<double>(axes_[k].halo);
+    ratio *= 1 + halo_cost(k, axes_.size()) * halo / (static_cast<double>(spans_[k]) - halo);
+  }
+  return ratio;
 }
 
 Grid Panel::grid(const Stage& contraction, const Dim& blocks, int64_t most_blocks) const {
@@ -60,7 +75,7 @@ Grid Panel::grid(const Stage& contraction, const Dim& blocks, int64_t most_block
     const auto& [cells, halo, positions] = axes_[k];
     // What the outer axes do not need is at least spans_[k]. Where all fits, one tile takes it.
     const Dim span = floor_div(room, reserved(k));
-    const Dim limit = select(at_most(positions, span), span + halo + 1, span - halo);
+    const Dim limit = select(at_most(positions, span), cells, span - halo);
     extents.insert(extents.begin(), cells);
     tile.insert(tile.begin(), even_tile(cells, limit));
     room = floor_div(room, clamp(positions, 1, tile.front() + halo));

@@ -5,6 +5,7 @@
 
 #include "generators/grid.h"
 #include "ir/stage.h"
+#include "schedules/machine.h"
 
 // A contraction's task copies its inputs into a panel: for each channel, a box of positions, laid
 // out flat. The panel's capacity is a constant, and the host code fits tiles to each shape within
@@ -13,8 +14,6 @@ namespace fluorite::cpu {
 
 // A contraction whose panel would be larger falls back on its direct form.
 inline constexpr int64_t kMaxPanelBytes = 16 << 20;
-// Past this, halos cost little and a larger panel only leaves the nearer caches.
-inline constexpr int64_t kAmplePositions = 2048;
 
 constexpr int64_t round_up(int64_t value, int64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
@@ -28,12 +27,14 @@ struct PanelAxis {
 
 class Panel {
  public:
-  // Aims at `wanted_positions`, and takes more if the least tile needs them.
-  Panel(std::vector<PanelAxis> axes, int64_t wanted_positions, int64_t lanes);
+  // Each position takes `position_bytes` of scratch. It aims to fit the core's cache, and takes
+  // more if the least tile needs it.
+  Panel(std::vector<PanelAxis> axes, int64_t position_bytes, int64_t lanes, const Machine& machine);
 
+  bool fits() const { return positions_ <= kMaxPanelBytes / position_bytes_; }
   int64_t positions() const { return positions_; }
-  // The most cells that a tile has along the last axis.
-  int64_t row_cells() const;
+  // The factor by which halos add to the work on a large input.
+  double overlap() const;
 
   // Its axes are batch, group, each window's cells, and `blocks` of features, of which a task takes
   // at most `most_blocks`.
@@ -44,7 +45,7 @@ class Panel {
   int64_t reserved(size_t axis) const;
 
   std::vector<PanelAxis> axes_;
-  int64_t lanes_;
+  int64_t position_bytes_, lanes_;
   std::vector<int64_t> spans_;  // The positions to aim for along each axis.
   int64_t positions_;
 };

@@ -25,6 +25,10 @@ void RegisterTile::schedule(Halide::Func sum, Halide::Func consumer,
       .unroll(vector)
       .unroll(loops.y);
 
+  // This runs in order, but as a function of its own. Otherwise LLVM keeps an epilogue's constants
+  // in registers throughout, and spills an accumulator instead.
+  last_update(consumer).parallel(loops.w);
+
   const Halide::Var x = sum.args()[0], y = sum.args()[1];
   std::vector<Halide::VarOrRVar> order = {x, y};
   for (const Halide::RVar& term : sum.rvars()) order.emplace_back(term);

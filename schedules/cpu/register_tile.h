@@ -33,7 +33,7 @@ struct RegisterTile {
   double cost(int64_t rows_computed) const;
 
   // Schedules `sum(position, row, ...)`, which has one update, inside the last update of
-  // `consumer`. The first two of that update's `loops` go over one tile.
+  // `consumer`. The first two of that update's `loops` go over one tile, and two more over tiles.
   void schedule(Halide::Func sum, Halide::Func consumer, const Halide::RDom& loops) const;
 };
 

@@ -100,13 +100,10 @@ std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Pr
   form.blocks = static_cast<int>(
       round_up(std::min(most(ContractionAxes::kFeature), kAmpleFeatures), rows) / rows);
 
-  // The panel and the totals share the cache with the weights and the output.
   const int64_t position_bytes = (form.channels * planes + form.blocks * rows) *
                                  static_cast<int64_t>(sum.factors[0].type().bytes());
-  const Panel panel(axes, std::min(machine.cache_bytes * 5 / 8 / position_bytes, kAmplePositions),
-                    form.registers.lanes);
-  if (panel.positions() > kMaxPanelBytes / position_bytes || taps > kMaxPanelBytes / 128)
-    return std::nullopt;
+  const Panel panel(axes, position_bytes, form.registers.lanes, machine);
+  if (!panel.fits() || taps > kMaxPanelBytes / machine.vector_bytes) return std::nullopt;
   form.positions = static_cast<int>(panel.positions());
   form.packed = has_constant_weights(contraction, program);
 
