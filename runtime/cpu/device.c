@@ -49,7 +49,10 @@ fluorite_status* device_copy(device* self, void* to, const void* from, size_t by
 fluorite_status* queue_create(device* owner, size_t scratch_bytes, queue** created) {
   const size_t threads = owner->options->threads;
   const size_t header_bytes = aligned_size(sizeof(queue) + threads * sizeof(share));
-  const size_t scratch_stride = aligned_size(scratch_bytes);
+  // A core's prefetcher runs on past its scratch in long strides, and would take lines from the
+  // next thread's. The gap is never touched, so it costs only addresses.
+  enum { kStrideInSizes = 4 };
+  const size_t scratch_stride = kStrideInSizes * aligned_size(scratch_bytes);
   void* memory = NULL;
   TRY(device_allocate(owner, header_bytes + threads * scratch_stride, &memory));
   *created = memory;
