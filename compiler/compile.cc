@@ -4,8 +4,10 @@
 
 #include <chrono>
 
+#include "graph/export.h"
 #include "graph/import.h"
 #include "graph/lower.h"
+#include "ir/error.h"
 
 namespace fluorite {
 namespace {
@@ -38,6 +40,14 @@ RewriteOptions rewrite_options(const Options& options) {
   return chosen;
 }
 
+Rewritten read_and_rewrite(const Options& options, const RewriteOptions& rules) {
+  const PassRunner run(options.trace);
+  const OnnxGraph imported = run("import", import_onnx, options.model);
+  Graph shaped = run("shapes", infer_shapes, imported, options.dims);
+  // After shapes: rules fire only on what they can prove about dimensions.
+  return run("rewrite", rewrite, std::move(shaped), rules);
+}
+
 }  // namespace
 
 std::vector<std::string> names_to_disable() {
@@ -50,10 +60,7 @@ Plan plan(const Options& options) {
   const PassRunner run(options.trace);
   const Machine machine = machine_named(options.target);
 
-  const OnnxGraph imported = run("import", import_onnx, options.model);
-  Graph shaped = run("shapes", infer_shapes, imported, options.dims);
-  // After shapes: rules fire only on what they can prove about dimensions.
-  Rewritten rewritten = run("rewrite", rewrite, std::move(shaped), rewrite_options(options));
+  Rewritten rewritten = read_and_rewrite(options, rewrite_options(options));
   Program program = run("lower", lower_to_stages, rewritten.graph);
   Fused fused = run("fuse", fuse, std::move(program),
                     options.disabled.contains(kFusion) ? Joining::kOff : Joining::kOn);
@@ -65,6 +72,26 @@ Plan plan(const Options& options) {
           .refusals = std::move(fused.refusals),
           .scheduled = std::move(scheduled),
           .memory = std::move(memory)};
+}
+
+void simplify(const Options& options, const std::filesystem::path& output) {
+  if (!output.has_filename() || output.extension() == ".onnxtxt" || is_directory(output)) {
+    throw Error(fmt::format("-o {}", output.string()),
+                {.cause = "this is not the name of a binary model", .remedy = "name a .onnx file"});
+  }
+  const PassRunner run(options.trace);
+  RewriteOptions rules = rewrite_options(options);
+  rules.is_for_export = true;
+
+  const Rewritten rewritten = read_and_rewrite(options, rules);
+  ExportedModel exported = run("export", export_onnx, rewritten.graph,
+                               ExportOptions{.source = options.model, .destination = output});
+  Files files;
+  if (!exported.external_data.empty()) {
+    files.emplace_back(external_data_path(output).filename(), std::move(exported.external_data));
+  }
+  files.emplace_back(output.filename(), std::move(exported.model));
+  publish(files, std::filesystem::absolute(output).parent_path());
 }
 
 void compile(const Options& options, OutputOptions output) {

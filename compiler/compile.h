@@ -27,6 +27,9 @@ std::vector<std::string> names_to_disable();
 // Makes every decision, and generates no code.
 Plan plan(const Options& options);
 
+// Writes the rewritten graph as ONNX. If that fails, `output` is as it was.
+void simplify(const Options& options, const std::filesystem::path& output);
+
 void compile(const Options& options, OutputOptions output);
 
 }  // namespace fluorite

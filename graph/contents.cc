@@ -40,7 +40,7 @@ void set_contents(Value& value, const Elements& elements) {
 void infer_contents(Graph& graph, const Node& node, size_t output) {
   Value& result = graph.values[node.outputs[output].value()];
   const std::optional<int64_t> size = result.type.static_size();
-  if (!size) return;
+  if (!size || find_operator(node)->is_opaque) return;
   if (is_view(node, output)) {
     const Value& source = graph.values[node.inputs[0].value()];
     result.data = source.data;

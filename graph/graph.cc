@@ -34,6 +34,12 @@ std::optional<Element> Value::element(size_t position) const {
   return formula;
 }
 
+Tensor as_tensor(const Value& value) {
+  Tensor tensor{.type = value.type.element, .data = value.data};
+  for (const Dim& extent : value.type.shape) tensor.shape.push_back(extent.constant().value());
+  return tensor;
+}
+
 bool has_symbol_from(const Dim& dim, int first) {
   return std::ranges::any_of(atoms_of(dim), [&](const AtomPtr& atom) {
     return atom->kind == Atom::Kind::kSymbol && atom->id >= first;

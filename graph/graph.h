@@ -41,6 +41,9 @@ struct Value {
   std::optional<Element> element(size_t position) const;
 };
 
+// Of a value that has data.
+Tensor as_tensor(const Value& value);
+
 struct Input {
   ValueId value = 0;
   Shape declared_shape;  // Each extent is a constant or one symbol, before any were unified.

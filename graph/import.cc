@@ -9,6 +9,7 @@
 #include "graph/onnx/node_reader.h"
 #include "graph/onnx/schema.h"
 #include "graph/onnx/tensor.h"
+#include "graph/ops/training.h"
 #include "ir/error.h"
 
 namespace fluorite {
@@ -123,6 +124,8 @@ class Importer {
     for (const std::string& name : proto.input()) {
       node.inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name, subject)));
     }
+    for (const std::string& name : names_in_attributes(node))
+      node.inputs.emplace_back(find(name, subject));
     for (const std::string& name : proto.output()) {
       node.outputs.push_back(name.empty() ? std::nullopt : std::optional(define(name, subject)));
     }

@@ -19,6 +19,8 @@ using TypesRule = std::vector<TensorType> (*)(const OpView&);
 using ElementRule = Scalar (*)(const OpView&, const Index& at);
 using StagesRule = std::vector<Stage> (*)(const OpView&, size_t output);
 
+struct Geometry;
+
 // A set of input positions.
 using Operands = std::bitset<8>;
 
@@ -36,10 +38,14 @@ struct OpDef {
   std::variant<std::monostate, ElementRule, StagesRule> lower;
   // The first output is the first input's elements under another shape, and needs no lowering.
   bool is_view = false;
+  // It is never evaluated at compile time, whatever is known of its inputs.
+  bool is_opaque = false;
   // Inputs whose elements decide extents. A model's input that feeds one is bound to symbols.
   Operands shape_operands;
   // Inputs whose elements do not matter.
   Operands type_operands;
+  // Of a convolution, for the rules that rewrite it.
+  Geometry (*geometry)(const OpView&) = nullptr;
 };
 
 // Null if the node's operator is not supported.

@@ -1,4 +1,4 @@
-// `compile` and `explain`, which take the same description of what to build.
+// `compile`, `explain` and `simplify`, which take the same description of what to build.
 
 #include "compiler/compile.h"
 
@@ -28,9 +28,6 @@ DimRange parse_dim(const std::string& text) {
 
 void add_model_options(CLI::App& command, Options& options) {
   command.add_option("MODEL", options.model, "A .onnx or .onnxtxt file")->required();
-  command.add_option("--target", options.target, "What the library runs on")
-      ->check(CLI::IsMember(machine_names()))
-      ->capture_default_str();
   command
       .add_option_function<std::vector<std::string>>(
           "--dim",
@@ -43,7 +40,16 @@ void add_model_options(CLI::App& command, Options& options) {
       ->check(CLI::IsMember(names_to_disable()))
       ->allow_extra_args(false)
       ->delimiter(',');
+  command.add_option("--replicas", options.replicas, "How many processes an AllReduce sums over")
+      ->check(CLI::PositiveNumber);
   command.add_flag("--trace", options.trace, "Prints each pass's time and result to stderr");
+}
+
+void add_build_options(CLI::App& command, Options& options) {
+  add_model_options(command, options);
+  command.add_option("--target", options.target, "What the library runs on")
+      ->check(CLI::IsMember(machine_names()))
+      ->capture_default_str();
 }
 
 }  // namespace
@@ -52,7 +58,7 @@ void add_compile_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("compile", "Compiles a model into a library");
   const auto options = std::make_shared<Options>();
   const auto output = std::make_shared<OutputOptions>();
-  add_model_options(command, *options);
+  add_build_options(command, *options);
   command.add_option("-o,--output", output->folder, "The folder to write")->required();
   command.add_option("--name", output->name, "The library's name; by default, the file's");
   command
@@ -66,12 +72,21 @@ void add_compile_command(CLI::App& app) {
 void add_explain_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("explain", "Shows what a model compiles to");
   const auto options = std::make_shared<Options>();
-  add_model_options(command, *options);
+  add_build_options(command, *options);
   const CLI::Option* json = command.add_flag("--json", "Prints JSON");
   command.callback([options, json] {
     const Plan planned = plan(*options);
     fmt::print("{}", *json ? explain_as_json(planned) : explain(planned));
   });
+}
+
+void add_simplify_command(CLI::App& app) {
+  CLI::App& command = *app.add_subcommand("simplify", "Rewrites a model, and saves it as ONNX");
+  const auto options = std::make_shared<Options>();
+  const auto output = std::make_shared<std::filesystem::path>();
+  add_model_options(command, *options);
+  command.add_option("-o,--output", *output, "The .onnx file to write")->required();
+  command.callback([options, output] { simplify(*options, *output); });
 }
 
 }  // namespace fluorite

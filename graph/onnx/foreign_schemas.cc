@@ -29,11 +29,21 @@ OpSchema paddle_schema(const char* name, const std::vector<const char*>& tensors
   return schema;
 }
 
+OpSchema all_reduce_schema() {
+  OpSchema schema;
+  schema.SetDomain("com.microsoft").SetName("AllReduce");
+  schema.Input(0, "input", "", "T", OpSchema::Variadic)
+      .Output(0, "output", "", "T", OpSchema::Variadic);
+  schema.TypeConstraint("T", OpSchema::all_float_types_ir4(), "");
+  return schema;
+}
+
 std::vector<OpSchema> all_schemas() {
   std::vector<OpSchema> schemas = {
       paddle_schema("conv2d_transpose", {"x", "filter"}, true),
       paddle_schema("conv2d_transpose_bias", {"x", "filter", "bias"}, true),
       paddle_schema("conv3d_transpose", {"x", "filter"}, false),
+      all_reduce_schema(),
   };
   for (OpSchema& schema : schemas) schema.Finalize();
   return schemas;

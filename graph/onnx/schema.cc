@@ -92,6 +92,10 @@ DType element_type(int64_t code, const std::string& subject) {
                         .remedy = "use bool, an integer of 8 to 64 bits, or a float of 16 to 64"});
 }
 
+int element_code(DType type) {
+  return std::ranges::find(kElementTypes, type, &ElementType::type)->code;
+}
+
 void check_signature(const onnx::NodeProto& proto, const Node& node) {
   try {
     schema_of(node).Verify(proto);

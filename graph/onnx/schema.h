@@ -16,6 +16,7 @@ inline constexpr int kOldestOpset = 7;
 
 // The type for a TensorProto.DataType. An unsupported one is an Error about `subject`.
 DType element_type(int64_t code, const std::string& subject);
+int element_code(DType type);
 
 // Checks the opset, the number of inputs and outputs, and the attributes of `proto`, which is being
 // read into `node`.

@@ -76,10 +76,14 @@ Geometry conv_transpose(const OpView& op) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Conv", .type = convolution_type<conv>, .lower = convolution_stages<conv>},
+    {.name = "Conv",
+     .type = convolution_type<conv>,
+     .lower = convolution_stages<conv>,
+     .geometry = conv},
     {.name = "ConvTranspose",
      .type = convolution_type<conv_transpose>,
-     .lower = convolution_stages<conv_transpose>},
+     .lower = convolution_stages<conv_transpose>,
+     .geometry = conv_transpose},
 };
 
 }  // namespace

@@ -163,6 +163,8 @@ constexpr OpDef kOps[] = {
 
 }  // namespace
 
+Axes transposed_axes(const OpView& op) { return transpose(op).order; }
+
 std::span<const OpDef> movement_ops() { return kOps; }
 
 }  // namespace fluorite

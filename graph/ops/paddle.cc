@@ -78,7 +78,8 @@ constexpr OpDef row(std::string_view name) {
           .name = name,
           .type = convolution_type<transposed<kRank, kHasBias>>,
           .lower = convolution_stages<transposed<kRank, kHasBias>>,
-          .shape_operands = operands({kHasBias ? 3 : 2})};
+          .shape_operands = operands({kHasBias ? 3 : 2}),
+          .geometry = transposed<kRank, kHasBias>};
 }
 
 constexpr OpDef kOps[] = {

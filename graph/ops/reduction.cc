@@ -51,12 +51,7 @@ class Reducer {
   Index at_;
 };
 
-Reducer over_axes(const OpView& op) {
-  const size_t rank = op.input_type(0).rank();
-  Integers listed = op.integers("axes", 1).value_or(Integers());
-  if (listed.empty() && !op.flag("noop_with_empty_axes")) listed = first_axes(rank);
-  return {op, op.distinct_axes(listed, rank)};
-}
+Reducer over_axes(const OpView& op) { return {op, reduced_axes(op)}; }
 
 Reducer over_axis(const OpView& op) {
   return {op, {op.axis(op.integer("axis", 0), op.input_type(0).rank())}};
@@ -134,6 +129,13 @@ constexpr OpDef kOps[] = {
 };
 
 }  // namespace
+
+Axes reduced_axes(const OpView& op) {
+  const size_t rank = op.input_type(0).rank();
+  Integers listed = op.integers("axes", 1).value_or(Integers());
+  if (listed.empty() && !op.flag("noop_with_empty_axes")) listed = first_axes(rank);
+  return op.distinct_axes(listed, rank);
+}
 
 std::span<const OpDef> reduction_ops() { return kOps; }
 

@@ -9,11 +9,6 @@
 namespace fluorite {
 namespace {
 
-// The positions first, first + step and so on along one axis.
-struct Progression {
-  Dim first, step, count;
-};
-
 Dim from_either_end(const Dim& position, const Dim& extent) {
   return select(at_most(0, position), position, position + extent);
 }
@@ -40,34 +35,15 @@ Progression slice_axis(const OpView& op, const Dim& extent, const Dim& start, co
   return {.first = first, .step = step, .count = progression_length(first, stop, step)};
 }
 
-std::vector<Progression> slice_axes(const OpView& op) {
-  const Shape input = op.input_shape(0);
-  const Shape starts = op.dims("starts", 1).value_or(Shape());
-  const Shape ends = op.dims("ends", 2).value_or(Shape());
-  const Integers listed = op.integers("axes", 3).value_or(first_axes(starts.size()));
-  const Axes sliced = op.distinct_axes(listed, input.size());
-  const Shape steps = op.dims("steps", 4).value_or(Shape(starts.size(), 1));
-  require_length(op, "ends", ends.size(), starts.size());
-  require_length(op, "axes", sliced.size(), starts.size());
-  require_length(op, "steps", steps.size(), starts.size());
-
-  std::vector<Progression> picked;
-  for (const Dim& extent : input) picked.push_back({.first = 0, .step = 1, .count = extent});
-  for (size_t k = 0; k < sliced.size(); ++k) {
-    picked[sliced[k]] = slice_axis(op, input[sliced[k]], starts[k], ends[k], steps[k]);
-  }
-  return picked;
-}
-
 TensorType slice_type(const OpView& op) {
   TensorType type{.element = op.input_type(0).element};
-  for (const Progression& picked : slice_axes(op)) type.shape.push_back(picked.count);
+  for (const Progression& picked : sliced_axes(op)) type.shape.push_back(picked.count);
   return type;
 }
 
 Scalar slice_element(const OpView& op, const Index& at) {
   Index from;
-  for (const Progression& picked : slice_axes(op)) {
+  for (const Progression& picked : sliced_axes(op)) {
     from.push_back(picked.first + picked.step * at[from.size()]);
   }
   return op.load(0, from);
@@ -174,6 +150,25 @@ constexpr OpDef kOps[] = {
 };
 
 }  // namespace
+
+std::vector<Progression> sliced_axes(const OpView& op) {
+  const Shape input = op.input_shape(0);
+  const Shape starts = op.dims("starts", 1).value_or(Shape());
+  const Shape ends = op.dims("ends", 2).value_or(Shape());
+  const Integers listed = op.integers("axes", 3).value_or(first_axes(starts.size()));
+  const Axes sliced = op.distinct_axes(listed, input.size());
+  const Shape steps = op.dims("steps", 4).value_or(Shape(starts.size(), 1));
+  require_length(op, "ends", ends.size(), starts.size());
+  require_length(op, "axes", sliced.size(), starts.size());
+  require_length(op, "steps", steps.size(), starts.size());
+
+  std::vector<Progression> picked;
+  for (const Dim& extent : input) picked.push_back({.first = 0, .step = 1, .count = extent});
+  for (size_t k = 0; k < sliced.size(); ++k) {
+    picked[sliced[k]] = slice_axis(op, input[sliced[k]], starts[k], ends[k], steps[k]);
+  }
+  return picked;
+}
 
 std::span<const OpDef> selection_ops() { return kOps; }
 

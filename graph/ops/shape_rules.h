@@ -23,6 +23,16 @@ Integers first_axes(size_t count);
 // How many of first, first + step and so on come before `stop`. The step is not zero.
 Dim progression_length(const Dim& first, const Dim& stop, const Dim& step);
 
+// The positions first, first + step and so on along one axis.
+struct Progression {
+  Dim first, step, count;
+};
+
+// What a Transpose, a Slice and a reduction do along their input's axes.
+Axes transposed_axes(const OpView& op);
+std::vector<Progression> sliced_axes(const OpView& op);
+Axes reduced_axes(const OpView& op);
+
 // NumPy's broadcasting. Extents that cannot be proven compatible get a guard.
 Shape broadcast_shapes(const OpView& op, const Shape& a, const Shape& b);
 // The element of a tensor shaped `own` that broadcasting puts at `at` in one shaped `whole`.

@@ -9,9 +9,9 @@ namespace {
 
 using Require = std::function<void(Guard)>;
 
-void check_result(const Node& root, const Value& old, const Value& result, const Require& require) {
-  Dim is_same = old.type.element == result.type.element && old.type.rank() == result.type.rank();
+void check_type(const Node& root, const Value& old, const Value& result, const Require& require) {
   if (old.type == result.type) return;
+  Dim is_same = old.type.element == result.type.element && old.type.rank() == result.type.rank();
   for (size_t axis = 0; is_same != 0 && axis < old.type.rank(); ++axis) {
     is_same = both(is_same, equal(old.type.shape[axis], result.type.shape[axis]));
   }
@@ -23,6 +23,19 @@ void check_result(const Node& root, const Value& old, const Value& result, const
            .remedy = "give its inputs the types that the operator's specification asks for"});
 }
 
+// A formula that comes out in another form could not be told from a wrong one.
+void check_formulas(const Node& root, const Value& old, const Value& result,
+                    const Require& require) {
+  if (old.formulas.empty() || result.formulas.empty() || old.formulas == result.formulas) return;
+  for (size_t k = 0; k < old.formulas.size(); ++k) {
+    require({.condition = equal(old.formulas[k], result.formulas.at(k)),
+             .subject = describe(root),
+             .cause = {"rewriting it changes '{}' from {} to {}",
+                       {old.name, old.formulas, result.formulas}},
+             .remedy = "disable the rule"});
+  }
+}
+
 void infer_and_check(LinkedGraph& graph, const Node& root, const Patch& patch,
                      const Require& require) {
   for (const Node& node : patch.nodes()) infer_node(graph.graph(), node, require);
@@ -31,7 +44,9 @@ void infer_and_check(LinkedGraph& graph, const Node& root, const Patch& patch,
   for (size_t k = 0; k < root.outputs.size(); ++k) {
     if (!root.outputs[k]) continue;
     if (k < patch.results().size() && patch.results()[k]) {
-      check_result(root, graph.output(root, k), graph.value(*patch.results()[k]), require);
+      const Value &old = graph.output(root, k), &result = graph.value(*patch.results()[k]);
+      check_type(root, old, result, require);
+      check_formulas(root, old, result, require);
     } else {
       ensure(graph.use_count(root.output(k)) == 0, "a patch replaces every result that is used");
     }

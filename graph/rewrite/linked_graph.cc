@@ -10,8 +10,11 @@
 
 namespace fluorite {
 
-LinkedGraph::LinkedGraph(Graph graph, std::optional<int64_t> replicas)
-    : graph_(std::move(graph)), replicas_(replicas), links_(graph_.values.size()) {
+LinkedGraph::LinkedGraph(Graph graph, std::optional<int64_t> replicas, bool is_body)
+    : graph_(std::move(graph)),
+      replicas_(replicas),
+      is_body_(is_body),
+      links_(graph_.values.size()) {
   for (Node& node : std::exchange(graph_.nodes, {})) add(std::move(node), slots_.size());
   for (const ValueId output : graph_.outputs) {
     links_[output].outputs.push_back(output_names_.size());
@@ -34,6 +37,18 @@ const Node* LinkedGraph::producer(ValueId id, std::string_view op_type) const {
 const Node* LinkedGraph::sole_producer(ValueId id, std::string_view op_type) const {
   const Node* found = producer(id, op_type);
   return found && total_uses(*found) == 1 ? found : nullptr;
+}
+
+const Node* LinkedGraph::sole_user(ValueId id) const {
+  if (use_count(id) != 1) return nullptr;
+  for (const Use& use : links_[id].uses) {
+    if (is_alive(use.node)) return &node(use.node);
+  }
+  return nullptr;
+}
+
+bool LinkedGraph::is_used(const Node& node, size_t output) const {
+  return output < node.outputs.size() && node.outputs[output] && use_count(node.output(output)) > 0;
 }
 
 size_t LinkedGraph::total_uses(const Node& node) const {

@@ -16,12 +16,15 @@ using NodeId = size_t;
 // A Graph that knows each value's producer and uses. Rules get it const; the driver edits it.
 class LinkedGraph {
  public:
-  LinkedGraph(Graph graph, std::optional<int64_t> replicas);
+  LinkedGraph(Graph graph, std::optional<int64_t> replicas, bool is_body);
 
   // Values, inputs, bindings and facts. Its nodes are kept here instead.
   const Graph& graph() const { return graph_; }
   // How many processes run the model, if the user said.
   std::optional<int64_t> replicas() const { return replicas_; }
+
+  // A body cannot read the model's inputs, unless it captures them.
+  bool is_body() const { return is_body_; }
 
   const Value& value(ValueId id) const { return graph_.values[id]; }
   const TensorType& type(ValueId id) const { return value(id).type; }
@@ -34,9 +37,12 @@ class LinkedGraph {
   const Node* producer(ValueId id, std::string_view op_type = {}) const;
   // Counts each operand of a node, and each output of the graph.
   size_t use_count(ValueId id) const { return links_[id].use_count; }
+  bool is_used(const Node& node, size_t output) const;
   bool is_unused(const Node& node) const { return total_uses(node) == 0; }
   // The producer, if one use of this value is all that keeps it.
   const Node* sole_producer(ValueId id, std::string_view op_type = {}) const;
+  // Null unless the value has one use, and that is by a node.
+  const Node* sole_user(ValueId id) const;
   // Another node that was passed to `remember`, and has the same operator, attributes and operands.
   const Node* twin(const Node& node) const;
 
@@ -87,6 +93,7 @@ class LinkedGraph {
 
   Graph graph_;
   std::optional<int64_t> replicas_;
+  bool is_body_;
   std::deque<Slot> slots_;
   std::vector<Links> links_;  // By ValueId.
   std::vector<std::string> output_names_;

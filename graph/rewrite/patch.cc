@@ -5,9 +5,7 @@
 namespace fluorite {
 
 Patch::Patch(const LinkedGraph& graph, const Node& root)
-    : origin_(root.origin),
-      opset_(graph.graph().opset),
-      first_value_(graph.graph().values.size()) {}
+    : root_(root), opset_(graph.graph().opset), first_value_(graph.graph().values.size()) {}
 
 ValueId Patch::value(std::string name) {
   values_.push_back({.name = std::move(name)});
@@ -22,7 +20,7 @@ ValueId Patch::constant(const Tensor& tensor, std::string name) {
 }
 
 ValueId Patch::add(std::string op_type, const std::vector<ValueId>& inputs, Attributes attributes) {
-  return add_copy({.origin = {origin_.position, origin_.name, std::move(op_type)},
+  return add_copy({.origin = {root_.origin.position, root_.origin.name, std::move(op_type)},
                    .opset = opset_,
                    .inputs = {inputs.begin(), inputs.end()},
                    .attributes = std::move(attributes)});

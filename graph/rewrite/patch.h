@@ -33,13 +33,14 @@ class Patch {
   Patch giving(std::vector<std::optional<ValueId>> results) &&;
   Patch giving(ValueId result) && { return std::move(*this).giving({std::optional(result)}); }
 
+  std::string subject() const { return describe(root_); }
   int opset() const { return opset_; }
   const std::vector<Value>& values() const { return values_; }  // Numbered after the graph's.
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<std::optional<ValueId>>& results() const { return results_; }
 
  private:
-  Origin origin_;
+  const Node& root_;
   int opset_;
   ValueId first_value_;
   std::vector<Value> values_;

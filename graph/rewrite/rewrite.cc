@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_set>
 #include <utility>
 
 #include "graph/body.h"
 #include "graph/rewrite/admission.h"
 #include "graph/rewrite/rules/families.h"
 #include "graph/rewrite/worklist.h"
+#include "graph/unique_names.h"
 
 namespace fluorite {
 namespace {
@@ -20,14 +20,13 @@ constexpr int kPatternDepth = 3;
 
 class Driver {
  public:
-  Driver(Graph graph, const RewriteOptions& options)
-      : graph_(std::move(graph), options.replicas), options_(options) {
-    for (const Value& value : graph_.graph().values) names_.insert(value.name);
-    for (NodeId id = 0; id < graph_.node_count(); ++id) enqueue(id);
+  Driver(Graph graph, const RewriteOptions& options, UniqueNames& names, bool is_body)
+      : graph_(std::move(graph), options.replicas, is_body), options_(options), names_(names) {
+    for (NodeId id = 0; id < graph_.node_count(); ++id) welcome(id);
   }
 
   Rewritten run() && {
-    while (const std::optional<NodeId> id = worklist_.pop()) {
+    while (const std::optional<NodeId> id = next()) {
       if (!graph_.is_alive(*id) || is_control(graph_.node(*id))) continue;
       if (!apply_a_rule(*id)) graph_.remember(*id);
     }
@@ -43,7 +42,9 @@ class Driver {
       for (const Rule& rule : family()) {
         const bool is_on =
             rule.is_required || !(disabled.contains(kAllRules) || disabled.contains(rule.name));
-        if (is_on && (rule.root.empty() || rule.root == op_type)) entry->second.push_back(&rule);
+        if (is_on && (options_.is_for_export || !rule.is_for_export) &&
+            (rule.root.empty() || rule.root == op_type))
+          entry->second.push_back(&rule);
       }
     }
     return entry->second;
@@ -76,7 +77,7 @@ class Driver {
   std::vector<Origin> commit(NodeId root, const Patch& patch, ValueId first_new) {
     name_values(graph_.node(root), patch, first_new);
     const NodeId first_added = graph_.node_count();
-    for (const Node& node : patch.nodes()) enqueue(graph_.add(node, graph_.place(root)));
+    for (const Node& node : patch.nodes()) welcome(graph_.add(node, graph_.place(root)));
     for (size_t k = 0; k < patch.results().size(); ++k) {
       const std::optional<ValueId>&old = graph_.node(root).outputs[k], &result = patch.results()[k];
       if (!old || !result) continue;
@@ -106,47 +107,55 @@ class Driver {
     }
     for (ValueId id = first_new; id < values.size(); ++id) {
       if (is_named[id - first_new]) continue;
-      const std::string wanted = values[id].name.empty() ? stem : values[id].name;
-      values[id].name = wanted;
-      for (ValueId suffix = id; !names_.insert(values[id].name).second; ++suffix) {
-        values[id].name = fmt::format("{}_{}", wanted, suffix);
-      }
+      values[id].name = names_.claim(values[id].name.empty() ? stem : values[id].name);
     }
   }
 
   // Patterns reach further than a node's operands only through values that have one use.
   void wake_users(ValueId id, int depth) {
     for (const NodeId user : graph_.users(id)) {
-      if (!enqueue(user) || depth == 1) continue;
+      if (!worklist_.push(user, graph_.place(user)) || depth == 1) continue;
       for (const std::optional<ValueId>& result : graph_.node(user).outputs) {
         if (result && graph_.use_count(*result) == 1) wake_users(*result, depth - 1);
       }
     }
   }
 
-  bool enqueue(NodeId id) { return worklist_.push(id, graph_.place(id)); }
+  // A Gradient must see the graph as its author wrote it: optional rules merge and fold its
+  // variables away. So nodes that have a required rule go first.
+  void welcome(NodeId id) {
+    const auto& rules = rules_for(graph_.node(id).origin.op_type);
+    Worklist& list = std::ranges::any_of(rules, &Rule::is_required) ? urgent_ : worklist_;
+    list.push(id, graph_.place(id));
+  }
+
+  std::optional<NodeId> next() {
+    const std::optional<NodeId> id = urgent_.pop();
+    return id ? id : worklist_.pop();
+  }
 
   LinkedGraph graph_;
   const RewriteOptions& options_;
+  UniqueNames& names_;
   std::map<std::string, std::vector<const Rule*>> rules_;  // By operator.
-  Worklist worklist_;
-  std::unordered_set<std::string> names_;
+  Worklist urgent_, worklist_;
   std::vector<Firing> firings_;
 };
 
 // Bodies go first, since what they no longer capture may be dead outside.
-void rewrite_scope(Graph& graph, const RewriteOptions& options, std::vector<Firing>& firings) {
+void rewrite_scope(Graph& graph, const RewriteOptions& options, UniqueNames& names, bool is_body,
+                   std::vector<Firing>& firings) {
   std::vector<Node> nodes = std::exchange(graph.nodes, {});
   for (Node& node : nodes) {
     for (Body& body : node.bodies) {
       const BodyScope scope(graph, body);
-      rewrite_scope(graph, options, firings);
+      rewrite_scope(graph, options, names, true, firings);
     }
     if (!node.bodies.empty()) drop_unused_captures(node);
   }
   graph.nodes = std::move(nodes);
 
-  Rewritten result = Driver(std::move(graph), options).run();
+  Rewritten result = Driver(std::move(graph), options, names, is_body).run();
   graph = std::move(result.graph);
   std::ranges::move(result.firings, std::back_inserter(firings));
 }
@@ -155,7 +164,9 @@ void rewrite_scope(Graph& graph, const RewriteOptions& options, std::vector<Firi
 
 Rewritten rewrite(Graph graph, const RewriteOptions& options) {
   std::vector<Firing> firings = std::exchange(graph.firings, {});
-  rewrite_scope(graph, options, firings);
+  UniqueNames names;
+  for (const Value& value : graph.values) names.claim(value.name);
+  rewrite_scope(graph, options, names, false, firings);
   return {.graph = std::move(graph), .firings = std::move(firings)};
 }
 

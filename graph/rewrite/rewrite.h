@@ -15,8 +15,9 @@ namespace fluorite {
 inline constexpr std::string_view kAllRules = "rewrite";
 
 struct RewriteOptions {
-  std::set<std::string, std::less<>> disabled;    // Names that are not rules' are ignored.
-  std::optional<int64_t> replicas;                // How many processes an AllReduce sums over.
+  std::set<std::string, std::less<>> disabled;  // Names that are not rules' are ignored.
+  std::optional<int64_t> replicas;              // How many processes an AllReduce sums over.
+  bool is_for_export = false;
   std::function<void(const std::string&)> trace;  // Hears of each firing and each refusal.
 };
 

@@ -20,9 +20,10 @@ struct Rule {
   std::string_view name;
   std::string_view root;  // An operator. Empty for every node.
   Rewrite (*propose)(const LinkedGraph&, const Node& root);
-  // The root cannot be lowered, so the rule cannot be disabled. Its patch may add guards, and a
-  // fault in it is an Error, where that of an optional rule is refused.
+  // The root cannot be lowered, so the rule cannot be disabled, and it goes before any optional
+  // one. Its patch may add guards, and a fault in it is an Error, not a refusal.
   bool is_required = false;
+  bool is_for_export = false;  // It does a compiled model no good.
 };
 
 // The patch that puts an existing value in the place of the root's first output.

@@ -35,9 +35,7 @@ class Key {
     const bool is_small = value && value->data && value->data->size() <= kMaxComparedBytes;
     add(is_small);
     if (!is_small) return add(id ? *id + 1 : 0);
-    Tensor tensor{.type = value->type.element, .data = value->data};
-    for (const Dim& extent : value->type.shape) tensor.shape.push_back(extent.constant().value());
-    add(tensor);
+    add(as_tensor(*value));
   }
 
   void add(const Tensor& tensor) {

@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 import onnx.parser
 import pytest
@@ -24,3 +25,38 @@ def compile_folder(parse, tmp_path_factory):
         return folder
 
     return compile_folder
+
+
+@pytest.fixture(scope="session")
+def simplify(parse, tmp_path_factory):
+    """Simplifies a graph's text, a ModelProto or a file, and gives the checked ModelProto."""
+    scratch = tmp_path_factory.mktemp("simplify")
+
+    def simplify(model, *options):
+        source, result = scratch / "model.onnx", scratch / "simple.onnx"
+        if isinstance(model, Path):
+            source = model
+        else:
+            onnx.save(parse(model) if isinstance(model, str) else model, source)
+        subprocess.run(["fluorite", "simplify", source, "-o", result, *options], check=True)
+        onnx.checker.check_model(result, full_check=True)
+        return onnx.load(result)
+
+    return simplify
+
+
+@pytest.fixture(scope="session")
+def open_in_ort():
+    """Makes a function from feeds to named outputs. ONNX Runtime's own rewrites stay out of it."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+
+    def open_in_ort(model):
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        names = [output.name for output in session.get_outputs()]
+        return lambda feeds: dict(zip(names, session.run(names, feeds), strict=True))
+
+    return open_in_ort

@@ -123,7 +123,7 @@ Graph read_graph(const std::string& text, int opset) {
 }
 
 Rewritten rewrite_with(const std::string& rules, const Graph& graph, const Setting& setting) {
-  RewriteOptions options{.replicas = setting.replicas};
+  RewriteOptions options{.replicas = setting.replicas, .is_for_export = setting.is_for_export};
   if (rules != kAllRules) {
     for (const std::string& name : optional_rule_names()) options.disabled.insert(name);
     std::istringstream names(rules);

@@ -14,6 +14,7 @@ namespace fluorite {
 struct Setting {
   int opset = 20;
   std::optional<int64_t> replicas;
+  bool is_for_export = false;
   double tolerance = 0;  // Relative to an output's largest element. Zero demands equal numbers.
   bool runs = true;      // Whether the interpreter can evaluate both graphs.
 };
