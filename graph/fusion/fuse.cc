@@ -56,14 +56,24 @@ class Fuser {
   Refusals join() {
     // Consumers first, so that the arms of a diamond have met by the time its top is considered.
     Refusals refusals;
-    for (const BufferId buffer : std::views::reverse(order_)) {
-      if (!can_be_inlined(buffer)) continue;
+    const auto try_inlining = [&](BufferId buffer) {
+      if (!can_be_inlined(buffer)) return;
       if (const auto refusal = inline_into_readers(buffer)) refusals.emplace(buffer, *refusal);
+    };
+    std::vector<BufferId> repeated;
+    for (const BufferId buffer : std::views::reverse(order_)) {
+      if (would_repeat_work(buffer)) {
+        repeated.push_back(buffer);
+      } else {
+        try_inlining(buffer);
+      }
     }
     for (const BufferId buffer : order_) {
       if (readers_[buffer].empty()) continue;
       if (const auto refusal = absorb_reader(buffer)) refusals.emplace(buffer, *refusal);
     }
+    // Last, since an epilogue does the same work only once.
+    std::ranges::for_each(repeated, try_inlining);
     std::erase_if(refusals, [&](const auto& entry) { return writers_[entry.first].empty(); });
     return refusals;
   }
@@ -104,10 +114,14 @@ class Fuser {
     while (!writers_[buffer].empty()) replace(*writers_[buffer].begin(), {});
   }
 
-  bool feeds_contraction(BufferId buffer) {
-    return std::ranges::any_of(readers_[buffer], [&](const Key& key) {
+  // Each reader would compute it, and a contraction would for each tile.
+  bool would_repeat_work(BufferId buffer) {
+    const auto computes = [&](const Key& key) { return work_of(stages_.at(key).value) > 0; };
+    const auto contracts = [&](const Key& key) {
       return stages_.at(key).kind() == StageKind::kContract;
-    });
+    };
+    return std::ranges::any_of(writers_[buffer], computes) &&
+           (readers_[buffer].size() > 1 || std::ranges::any_of(readers_[buffer], contracts));
   }
 
   bool crosses_load_time(const Stage& producer, const Stage& consumer) const {

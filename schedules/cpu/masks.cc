@@ -25,4 +25,18 @@ Scalar with_uniform_loads_unmasked(const Scalar& value, size_t axis) {
   });
 }
 
+Dim holds_in_every_lane(const Dim& condition, size_t axis, int lanes) {
+  if (lanes == 1 || is_uniform(condition, axis)) return condition;
+  const Atom* atom = condition.atom();
+  if (atom && atom->kind == Atom::Kind::kMin) {
+    Dim all = 1;
+    for (const Dim& conjunct : atom->args)
+      all = both(all, holds_in_every_lane(conjunct, axis, lanes));
+    return all;
+  }
+  if (!atom || atom->kind != Atom::Kind::kNonNegative) return 0;
+  const std::optional<Dim> stride = stride_along(atom->args[0], axis);
+  return stride ? at_most(0, atom->args[0] + min(*stride, 0) * (lanes - 1)) : 0;
+}
+
 }  // namespace fluorite::cpu

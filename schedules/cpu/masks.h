@@ -9,4 +9,8 @@ namespace fluorite::cpu {
 // lane.
 Scalar with_uniform_loads_unmasked(const Scalar& value, size_t axis);
 
+// A condition on a vector's first lane under which `condition` holds in all of them. It is 0 where
+// one lane says nothing of the others.
+Dim holds_in_every_lane(const Dim& condition, size_t axis, int lanes);
+
 }  // namespace fluorite::cpu

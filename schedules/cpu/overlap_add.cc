@@ -60,9 +60,9 @@ class Task {
         axes_{.rank = stage_.sum().windows.size()},
         type_(halide_type(stage_.sum().factors[0].type())),
         tile_(locate_tile(translate_, part.grid, pipeline.task())),
-        channels_(constant_extent(axes_.channel())),
+        channels_(extent(axes_.channel())),
         pitch_(registers_.pitch(form.positions)),
-        panel_("panel", type_, int64_t{pitch_} * channels_) {
+        panel_("panel", type_, int64_t{pitch_} * form.channels) {
     positions_ = tile_.extent[ContractionAxes::kBatch];
     for (size_t k = 0; k < axes_.rank; ++k) {
       const Span& span = spans_.emplace_back(span_of(k));
@@ -82,25 +82,21 @@ class Task {
   }
 
  private:
-  int constant_extent(size_t axis) const {
-    return narrow(stage_.all_extents()[axis].constant().value_or(0));
-  }
+  Expr extent(size_t axis) const { return translate_.index(stage_.all_extents()[axis]); }
 
   Span span_of(size_t k) const {
     const Window& window = stage_.sum().windows[k];
-    const Shape extents = stage_.all_extents();
+
     const int stride = narrow(window.stride);
-    Span span{.phases = Phases(window, constant_extent(axes_.tap(k))),
+    Span span{.phases = Phases(window, stage_.all_extents()[axes_.tap(k)].constant().value_or(1)),
               .pad = translate_.index(window.pad)};
     const Expr start = tile_.origin[2 + k] * stride - translate_.index(cell_lead(stage_, k));
-    const Expr end =
-        min(start + tile_.extent[2 + k] * stride, translate_.index(extents[axes_.output(k)]));
+    const Expr end = min(start + tile_.extent[2 + k] * stride, extent(axes_.output(k)));
     span.first_output = max(start, 0);
     span.outputs = end - span.first_output;
 
     const int reach = narrow((span.phases.taps - 1) * window.dilation);
-    const Expr last_input =
-        min((end - 1 + span.pad) / stride, translate_.index(extents[axes_.input(k)]) - 1);
+    const Expr last_input = min((end - 1 + span.pad) / stride, extent(axes_.input(k)) - 1);
     span.first_input = max(ceil_div(start + span.pad - reach, stride), 0);
     span.inputs = max(last_input + 1 - span.first_input, 0);
     return span;
@@ -138,9 +134,9 @@ class Task {
   }
 
   Expr features_in(const Expr& block) const {
-    const int features = constant_extent(ContractionAxes::kFeature);
-    if (features % form_.features == 0) return form_.features;
-    return min(features - block * form_.features, form_.features);
+    const Dim& features = stage_.extents[ContractionAxes::kFeature];
+    if (floor_mod(features, form_.features) == 0) return form_.features;
+    return min(translate_.index(features) - block * form_.features, form_.features);
   }
 
   // Whether any of `count` positions from `first` reaches this task's outputs through one of the
@@ -169,8 +165,7 @@ class Task {
     const int width = registers_.width();
     Scratch products("products", type_, int64_t{pitch_} * block_tiles_ * registers_.rows, 1);
     const Expr block = products.outer_vars[0];
-    const int blocks =
-        (constant_extent(ContractionAxes::kFeature) + form_.features - 1) / form_.features;
+    const Expr blocks = ceil_div(extent(ContractionAxes::kFeature), form_.features);
 
     const Var x("x"), y("y"), tile_x("tile_x"), tile_y("tile_y"), in_block("in_block");
     const RDom channel(0, channels_, "channel");
@@ -296,7 +291,7 @@ class Task {
   ContractionAxes axes_;
   Halide::Type type_;
   TileBounds tile_;
-  int channels_;
+  Expr channels_;
   int pitch_;  // Between the rows of the panel, and of the products.
   Scratch panel_;
   std::vector<Span> spans_;

@@ -19,11 +19,13 @@ namespace fluorite::cpu {
 struct OverlapAdd final : Schedule {
   RegisterTile registers;  // Its rows are (feature, tap) pairs.
   int features = 1;        // In a block.
-  int positions = 1;       // The most that a panel holds.
+  int channels = 1;        // The most that a panel holds,
+  int positions = 1;       // and of each.
 
   std::string_view name() const override { return "overlap_add"; }
   std::vector<Knob> knobs() const override {
-    return registers.knobs({{"features", features}, {"positions", positions}});
+    return registers.knobs(
+        {{"features", features}, {"channels", channels}, {"positions", positions}});
   }
   void define(const Routine& routine, PipelineBuilder& pipeline) const override;
 };
@@ -34,7 +36,7 @@ struct OverlapAdd final : Schedule {
 Dim cell_lead(const Stage& contraction, size_t window);
 
 // Packs the weights as (group, block, register tile, channel, row).
-// Nothing if the channels, features or taps are symbolic, or the least tile would not fit a cache.
+// Nothing if the taps are symbolic, or the least tile would not fit a cache.
 std::optional<ContractionPlan> plan_overlap_add(const Stage& contraction, Program& program,
                                                 const Machine& machine);
 

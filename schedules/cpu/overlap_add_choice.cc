@@ -11,26 +11,27 @@
 namespace fluorite::cpu {
 namespace {
 
+// What to plan for where the model leaves the number open.
+constexpr int64_t kAssumedChannels = 512, kAssumedFeatures = 96;
+
 struct Layer {
   int64_t channels = 0, features = 0, taps = 1, element_bytes = 0;
   std::vector<Phases> windows;
 };
 
-std::optional<Layer> static_layer(const Stage& contraction) {
+std::optional<Layer> read_layer(const Stage& contraction) {
   const Reduction& sum = contraction.sum();
   const ContractionAxes at{.rank = sum.windows.size()};
   const Shape extents = contraction.all_extents();
-  const auto known = [&](size_t axis) { return extents[axis].constant().value_or(0); };
-
-  Layer layer{.channels = known(at.channel()),
-              .features = known(ContractionAxes::kFeature),
+  Layer layer{.channels = extents[at.channel()].constant().value_or(kAssumedChannels),
+              .features = extents[ContractionAxes::kFeature].constant().value_or(kAssumedFeatures),
               .element_bytes = static_cast<int64_t>(sum.factors[0].type().bytes())};
   for (size_t k = 0; k < at.rank; ++k) {
-    layer.taps *= layer.windows.emplace_back(sum.windows[k], known(at.tap(k))).taps;
+    layer.taps *=
+        layer.windows.emplace_back(sum.windows[k], extents[at.tap(k)].constant().value_or(0)).taps;
   }
-  const bool is_static = layer.channels > 0 && layer.features > 0 && layer.taps > 0 &&
-                         extents[ContractionAxes::kGroup].constant();
-  return is_static && sum.factors[0].type().is_float() ? std::optional(layer) : std::nullopt;
+  const bool has_work = layer.channels > 0 && layer.features > 0 && layer.taps > 0;
+  return has_work && sum.factors[0].type().is_float() ? std::optional(layer) : std::nullopt;
 }
 
 int64_t position_bytes(const OverlapAdd& form, const Layer& layer) {
@@ -80,12 +81,14 @@ Stage packing_stage(const Stage& contraction, const Layer& layer, const OverlapA
                     Program& program) {
   const ContractionAxes at{.rank = layer.windows.size()};
   const int64_t block_rows = form.features * layer.taps;
-  const Shape extents = {
-      contraction.extents[ContractionAxes::kGroup], ceil_div(layer.features, form.features),
-      ceil_div(block_rows, form.registers.rows), layer.channels, form.registers.rows};
+  const Dim& all_features = contraction.extents[ContractionAxes::kFeature];
+  const Shape extents = {contraction.extents[ContractionAxes::kGroup],
+                         ceil_div(all_features, form.features),
+                         ceil_div(block_rows, form.registers.rows),
+                         contraction.sum().extents.front(), form.registers.rows};
   const Dim in_block = Dim::axis(2) * form.registers.rows + Dim::axis(4);
   const Dim first_feature = Dim::axis(1) * form.features;
-  const Dim features = min(layer.features - first_feature, form.features);
+  const Dim features = min(all_features - first_feature, form.features);
 
   Index source(contraction.all_extents().size(), 0);
   source[ContractionAxes::kGroup] = Dim::axis(0);
@@ -113,14 +116,14 @@ std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& 
   const int64_t lanes = tallest.lanes;
   const Stage contraction =
       can_fold_phases(original, lanes) ? fold_phases(original, lanes) : original;
-  const std::optional<Layer> layer = static_layer(contraction);
+  const std::optional<Layer> layer = read_layer(contraction);
   if (!layer) return std::nullopt;
 
   const ContractionAxes at{.rank = layer->windows.size()};
   const Shape all = contraction.all_extents();
   std::vector<PanelAxis> axes;
-  Dim multiplies = all[ContractionAxes::kBatch] * all[ContractionAxes::kGroup] * layer->features *
-                   layer->taps * (layer->channels + 8);
+  Dim multiplies = all[ContractionAxes::kBatch] * all[ContractionAxes::kGroup] *
+                   all[ContractionAxes::kFeature] * layer->taps * (all[at.channel()] + 8);
   for (size_t k = 0; k < at.rank; ++k) {
     axes.push_back(panel_axis(contraction, *layer, k));
     multiplies *= all[at.input(k)];
@@ -132,13 +135,16 @@ std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& 
     return std::nullopt;
   }
   form.positions = static_cast<int>(panel.positions());
+  form.channels = static_cast<int>(layer->channels);
 
-  const int64_t blocks = round_up(layer->features, form.features) / form.features;
+  const Dim serves = at_most(all[at.channel()], layer->channels);
+  const Grid grid = panel.grid(contraction, ceil_div(all[ContractionAxes::kFeature], form.features),
+                               kMaxElements);
   Stage packing = packing_stage(contraction, *layer, form, program);
-  Call call = make_call(with_packed_weights(contraction, packing),
-                        panel.grid(contraction, blocks, blocks), std::make_shared<OverlapAdd>(form),
-                        less(0, product(contraction.extents)), multiplies * (160 / lanes), program);
-  return ContractionPlan{.packing = std::move(packing), .call = std::move(call)};
+  Call call = make_call(
+      with_packed_weights(contraction, packing), grid, std::make_shared<OverlapAdd>(form),
+      both(serves, less(0, product(contraction.extents))), multiplies * (160 / lanes), program);
+  return ContractionPlan{.packing = std::move(packing), .call = std::move(call), .serves = serves};
 }
 
 }  // namespace fluorite::cpu

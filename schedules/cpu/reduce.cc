@@ -36,28 +36,14 @@ class Accumulators {
     update(r, r.y * lanes_ + r.x, identity_);
   }
 
-  // `r` is a lane, a vector, and then the first `looped` reduced axes from the back.
-  RDom term_loops(const Expr& vectors, size_t looped) const {
-    Region ranges = {{0, lanes_}, {0, vectors}};
-    for (size_t axis = looped; axis-- > 0;) ranges.emplace_back(0, terms_along(axis));
-    return {ranges, "term"};
-  }
-
-  // Adds the term at each point of `r` to accumulator `position`. The vectors run along
-  // `vector_axis` of the stage.
-  void accumulate(const RDom& r, const Expr& position, size_t vector_axis) {
-    Point at = tile_.origin;
-    for (size_t k = 0; k < totals_.outer_vars.size(); ++k) at[k] += totals_.outer_vars[k];
-    for (int k = r.dimensions(); k-- > 2;) at.emplace_back(r[k]);
-    at.resize(stage_.all_extents().size(), 0);
-    at[vector_axis] += r.y * lanes_ + r.x;
-
-    const Reduction& sum = stage_.sum();
-    const Dim exists = less(Dim::axis(vector_axis), stage_.all_extents()[vector_axis]);
-    const Dim counts = both(exists, both(stage_.when, sum.when));
-    Scalar term = select(counts, only_when(sum.term(), counts), sum.identity());
-    if (lanes_ > 1) term = with_uniform_loads_unmasked(term, vector_axis);
-    update(r, position, combine(total(position), translate_.value(term, at)));
+  // Adds every term. Vectors run along `axis` of the stage, where this task has `extent` elements.
+  void accumulate(size_t axis, const Expr& extent) {
+    const Dim counts = both(stage_.when, stage_.sum().when);
+    const Dim exists = less(Dim::axis(axis), stage_.all_extents()[axis]);
+    // Masked loads are slow from memory, so whole vectors go first, without masks.
+    const Dim is_whole = holds_in_every_lane(both(counts, exists), axis, lanes_);
+    if (is_whole != 0) add_terms(axis, extent, is_whole, 1);
+    if (lanes_ > 1) add_terms(axis, extent, negation(is_whole), both(counts, exists));
   }
 
   // Leaves the result in the first accumulator.
@@ -86,6 +72,30 @@ class Accumulators {
   }
 
  private:
+  // Of the vectors whose first lane meets `wanted`, the lanes that meet `counts`.
+  void add_terms(size_t axis, const Expr& extent, const Dim& wanted, const Dim& counts) {
+    const Reduction& sum = stage_.sum();
+    const bool is_reduced = axis >= stage_.extents.size();
+    Region ranges = {{0, lanes_}, {0, vectors_for(extent)}};
+    for (size_t k = sum.extents.size() - (is_reduced ? 1 : 0); k-- > 0;)
+      ranges.emplace_back(0, terms_along(k));
+    RDom r(ranges, "term");
+
+    Point at = tile_.origin;
+    for (size_t k = 0; k < totals_.outer_vars.size(); ++k) at[k] += totals_.outer_vars[k];
+    for (int k = r.dimensions(); k-- > 2;) at.emplace_back(r[k]);
+    if (is_reduced) at.emplace_back(0);
+    at[axis] += r.y * lanes_;
+    r.where(translate_.condition(wanted, at));
+    at[axis] += r.x;
+
+    Scalar term = select(counts, only_when(sum.term(), counts), sum.identity());
+    if (lanes_ > 1) term = with_uniform_loads_unmasked(term, axis);
+    const Expr position = is_reduced ? Expr(r.x) : r.y * lanes_ + r.x;
+    // The term goes first, which keeps its test for NaN off the chain of dependencies.
+    update(r, position, combine(translate_.value(term, at), total(position)));
+  }
+
   Expr total(const Expr& position) const { return totals_(position, totals_.outer_vars); }
 
   Expr combine(const Expr& a, const Expr& b) const {
@@ -113,8 +123,7 @@ void ReduceRows::define(const Routine& routine, PipelineBuilder& pipeline) const
   const size_t last = stage.sum().extents.size() - 1;
   Accumulators totals(routine.parts.front(), pipeline, lanes, lanes, 0);
   totals.clear(1);
-  const RDom r = totals.term_loops(totals.vectors_for(totals.terms_along(last)), last);
-  totals.accumulate(r, r.x, stage.extents.size() + last);
+  totals.accumulate(stage.extents.size() + last, totals.terms_along(last));
   totals.combine_lanes();
   totals.finish();
 }
@@ -122,10 +131,8 @@ void ReduceRows::define(const Routine& routine, PipelineBuilder& pipeline) const
 void ReduceColumns::define(const Routine& routine, PipelineBuilder& pipeline) const {
   const Stage& stage = routine.parts.front().stage;
   Accumulators totals(routine.parts.front(), pipeline, run, lanes, 1);
-  const Expr vectors = totals.vectors_for(totals.outputs_in_row());
-  totals.clear(vectors);
-  const RDom r = totals.term_loops(vectors, stage.sum().extents.size());
-  totals.accumulate(r, r.y * lanes + r.x, stage.extents.size() - 1);
+  totals.clear(totals.vectors_for(totals.outputs_in_row()));
+  totals.accumulate(stage.extents.size() - 1, totals.outputs_in_row());
   totals.finish();
 }
 

@@ -9,7 +9,7 @@ namespace fluorite::cpu {
 namespace {
 
 constexpr int64_t kMostTermsInSequence = 1024;
-constexpr int kRunVectors = 32;
+constexpr int kRunVectors = 256;
 
 // Whether the terms can be read as whole vectors along `axis`.
 bool streams_along(const Stage& stage, size_t axis) {
@@ -25,15 +25,16 @@ bool streams_along(const Stage& stage, size_t axis) {
 
 int row_lanes(const Stage& stage, const Program& program, const Machine& machine) {
   if (!streams_along(stage, stage.all_extents().size() - 1)) return 1;
-  return lanes_within(stage.sum().extents.back(), lanes_for(stage, machine), program);
+  // Two vectors, so that one need not wait for the other.
+  return lanes_within(stage.sum().extents.back(), 2 * lanes_for(stage, machine), program);
 }
 
 Call reduce_call(const Stage& stage, const Program& program, const Machine& machine) {
   const size_t last = stage.extents.size() - 1;
   std::vector<int64_t> granules(last + 1, 1);
-  const auto call = [&](auto form, const Dim& longest_row) {
+  const auto call = [&](auto form, const Dim& least_points, const Dim& longest_row) {
     const Dim cost = point_cost(stage, form.lanes);
-    const Dim points = max(floor_div(kTaskPicoseconds, cost), granules.back());
+    const Dim points = max(floor_div(kTaskPicoseconds, cost), least_points);
     Shape tile = grid_of_runs(stage.extents, points, granules).tile;
     tile.back() = min(tile.back(), longest_row);
     return make_call(stage, Grid::of(stage.extents, tile), std::make_shared<decltype(form)>(form),
@@ -42,12 +43,14 @@ Call reduce_call(const Stage& stage, const Program& program, const Machine& mach
 
   ReduceRows rows;
   rows.lanes = row_lanes(stage, program, machine);
-  if (rows.lanes > 1 || !streams_along(stage, last)) return call(rows, kMaxElements);
+  if (rows.lanes > 1 || !streams_along(stage, last)) return call(rows, 1, kMaxElements);
   ReduceColumns columns;
   columns.lanes = lanes_within(stage.extents.back(), lanes_for(stage, machine), program);
   columns.run = columns.lanes * kRunVectors;
-  granules.back() = columns.run / 2;
-  return call(columns, columns.run);
+  granules.back() = columns.lanes;
+  // Memory streams only in long runs, so they are as long as leaves every thread some.
+  const Dim share = ceil_div(product(stage.extents), 2 * thread_count() - 1);
+  return call(columns, min(share, columns.run), columns.run);
 }
 
 }  // namespace

@@ -60,7 +60,10 @@ class Launches {
   void add_contraction(const Stage& stage) {
     const auto planner = stage.sum().is_transposed() ? plan_overlap_add : plan_shifted_product;
     std::optional<ContractionPlan> plan = planner(stage, program_, machine_);
-    if (!plan) return add_calls(simplify(direct_form(stage), program_.facts), main_);
+    if (const Dim rest = plan ? program_.facts.simplify(negation(plan->serves)) : 1; rest != 0) {
+      add_calls(specialize(direct_form(stage), rest, program_.facts), main_);
+    }
+    if (!plan) return;
     if (plan->packing) add_earlier(*plan->packing);
     main_.calls.push_back(std::move(plan->call));
   }

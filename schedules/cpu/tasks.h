@@ -14,6 +14,7 @@ inline constexpr int64_t kTaskPicoseconds = 4'000'000;
 struct ContractionPlan {
   std::optional<Stage> packing;  // Of the weights.
   Call call;
+  Dim serves = 1;  // The shapes that it is for.
 };
 
 // How many of the stage's widest values fill a vector.

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include "network.h"
 #include "support/compiler.h"
 #include "support/fixtures.h"
@@ -112,6 +114,16 @@ TEST_P(ConvolutionFusion, TakesInWhatSurroundsAConv) {
   net_.output(net_.activation("Relu", relu, net_.batch_norm(6, sum)));
   expect_one_kernel();
   net_.expect_right(target(), images(5));
+}
+
+TEST_P(ConvolutionFusion, GivesAnActivationToTheLayerBeforeIt) {
+  const Value x = net_.activation("Relu", relu, net_.convolve(upsample_2d(6, 5), image(6)));
+  net_.output(net_.convolve(upsample_2d(5, 3), x));
+  net_.output(net_.convolve(upsample_2d(5, 2), x));
+  using testing::ElementsAre;
+  EXPECT_THAT(explain(net_.text(), target()).kernels,
+              ElementsAre(ElementsAre("ConvTranspose", "Relu"), ElementsAre("ConvTranspose"),
+                          ElementsAre("ConvTranspose")));
 }
 
 TEST_P(ConvolutionFusion, FeedsAGather) {

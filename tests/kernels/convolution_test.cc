@@ -222,7 +222,7 @@ TEST_P(Convolutions, TakeSymbolicChannelCounts) {
         make_layer(3, 3, {5}, {3}, {}, {.group = 3}),
         forward(make_layer(2, 2, {3, 2}, {1, 2}, {1, 1, 1, 0}, {.group = 2}))}) {
     Model model(layer_model(varied, random_weights(varied, random), kGiven), target());
-    for (const auto& [inputs, outputs] : {std::pair{1, 1}, {7, 13}, {33, 2}, {2, 37}}) {
+    for (const auto& [inputs, outputs] : {std::pair{1, 1}, {7, 13}, {33, 2}, {2, 37}, {521, 1}}) {
       varied.in_channels = inputs * varied.group;
       varied.out_channels = outputs * varied.group;
       for (const Shape& size : small_sizes(varied)) {
