@@ -46,6 +46,9 @@ Translator::Translator(const Routine& routine, Device device) : device_(device) 
     integers_.emplace_back(fmt::format("argument{}", integers_.size()));
   }
   output_(Halide::Var("element")) = Halide::undef(buffers_.front().type());
+  // An unknown origin would hide every alignment.
+  for (Halide::ImageParam& buffer : buffers_) buffer.dim(0).set_min(0);
+  output_.output_buffer().dim(0).set_min(0);
 }
 
 std::vector<Halide::Argument> Translator::arguments() const {

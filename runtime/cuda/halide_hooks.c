@@ -29,11 +29,3 @@ int halide_cuda_run(void* user_context, void* slot, const char* name, int blocks
 void halide_cuda_finalize_kernels(void* user_context, void* slot) {
   (void)user_context, (void)slot;
 }
-
-// Every buffer is on the device before a pipeline sees it.
-int halide_copy_to_device(void* user_context, void* buffer, const void* device_interface) {
-  (void)user_context, (void)buffer, (void)device_interface;
-  return 0;
-}
-
-const void* halide_cuda_device_interface(void) { return NULL; }

@@ -32,6 +32,13 @@ struct Merged final : Schedule {
 
 }  // namespace
 
+int unroll_for(const Scalar& value) {
+  // Heavier arithmetic keeps other warps busy, and its copies would be slow to compile.
+  constexpr int64_t kLightWork = 32;
+  const int64_t work = work_of(value);
+  return work <= kLightWork ? 4 : work <= 4 * kLightWork ? 2 : 1;
+}
+
 Call launch_of(std::span<const Piece> pieces, const Program& program) {
   const auto merged = std::make_shared<Merged>();
   std::vector<TiledStage> parts;

@@ -14,6 +14,9 @@ inline constexpr int kWarp = 32;
 // In a block of any gather or reduce schedule, so that they can share a launch.
 inline constexpr int kThreads = 256;
 
+// How many copies of `value` a thread should have under way, to hide the latency of their loads.
+int unroll_for(const Scalar& value);
+
 // A stage, and how it runs at the shapes where `when` holds.
 struct Piece {
   Stage stage;

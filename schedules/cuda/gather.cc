@@ -1,7 +1,6 @@
 #include "schedules/cuda/gather.h"
 
 #include "generators/arithmetic.h"
-#include "generators/plain.h"
 #include "schedules/cuda/indexing.h"
 #include "schedules/pipeline.h"
 
@@ -77,7 +76,7 @@ void Stream::define(const Routine& routine, PipelineBuilder& pipeline) const {
   const Expr position = unroll == 1 ? first : min(first + r.x * kThreads, count - 1);
   const Point at = unflatten(translate, stage.extents, position);
 
-  translate.store(stage, at, plain_value(translate, stage, at), r)
+  translate.store(stage, at, translate.value(stage.value, at), r)
       .unroll(r.x)
       .gpu_threads(r.y)
       .gpu_blocks(r.z)
@@ -112,6 +111,7 @@ void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const 
 
     shared.func.update().allow_race_conditions().unroll(in.x).gpu_threads(in.z);
     shared.func.update().never_partition_all();
+    bound_outer_extents(shared.func, 1);
     copies.push_back(shared.func);
     return cast(type, shared(tile.slot(stored, word.bytes()), {out.z}));
   };

@@ -4,7 +4,7 @@
 
 namespace fluorite::cuda {
 
-// Consecutive threads take consecutive points, in row-major order. It suits any gather or reduce
+// Consecutive threads take consecutive points, in row-major order. It suits any gather
 // stage. The grid has one axis, of all the points.
 struct Stream final : Schedule {
   int unroll = 1;  // Points per thread, whose loads are in flight together.
@@ -36,7 +36,7 @@ struct Transpose final : Schedule {
   void define(const Routine& routine, PipelineBuilder& pipeline) const override;
 };
 
-// Pieces that between them run a gather or reduce stage at every shape.
-std::vector<Piece> gather_pieces(const Stage& stage, const Program& program);
+// Takes every shape of a gather stage, whose axes are in store order.
+void add_gathers(PieceList& pieces, const Stage& stage, const Program& program);
 
 }  // namespace fluorite::cuda

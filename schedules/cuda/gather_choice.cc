@@ -83,27 +83,16 @@ void add_transposes(PieceList& pieces, const Stage& stage, size_t across, const 
   add_transpose(pieces, form, arranged(stage, across, last, loaded, program), 1);
 }
 
-void add_stream(PieceList& pieces, const Stage& stage) {
-  constexpr int64_t kLightWork = 32;
-  Stream form;
-  form.unroll = stage.reduction ? 1 : work_of(stage.value) <= kLightWork ? 4 : 2;
-  pieces.add(form, stage, Grid::of({product(stage.extents)}, {form.unroll * kThreads}));
-}
-
 }  // namespace
 
-std::vector<Piece> gather_pieces(const Stage& original, const Program& program) {
-  std::vector<Piece> all;
-  for (const Stage& variant : broadcast_variants(original, program)) {
-    const Stage stage = in_store_order(variant, program);
-    PieceList pieces(stage, program);
-    if (const std::optional<size_t> across = crossing_axis(stage); across && !stage.reduction) {
-      add_transposes(pieces, stage, *across, program);
-    }
-    add_stream(pieces, stage);
-    std::ranges::move(std::move(pieces).take(), std::back_inserter(all));
+void add_gathers(PieceList& pieces, const Stage& stage, const Program& program) {
+  if (const std::optional<size_t> across = crossing_axis(stage)) {
+    add_transposes(pieces, stage, *across, program);
+    return;
   }
-  return all;
+  Stream form;
+  form.unroll = unroll_for(stage.value);
+  pieces.add(form, stage, Grid::of({product(stage.extents)}, {form.unroll * kThreads}));
 }
 
 }  // namespace fluorite::cuda

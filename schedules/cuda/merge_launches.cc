@@ -32,8 +32,10 @@ class TakeSharedMemory : public IRMutator {
 
   Stmt visit(const Allocate* op) override {
     if (op->memory_type != Halide::MemoryType::GPUShared) return IRMutator::visit(op);
-    ensure(bytes == 0 && op->constant_allocation_size() > 0, "a block has one constant allocation");
-    bytes = op->constant_allocation_size() * op->type.bytes();
+    const auto elements = as_const_int(simplify(op->extents.front()));
+    ensure(bytes == 0, "a block has one shared allocation");
+    ensure(elements.has_value(), "shared memory has a constant size");
+    bytes = static_cast<int>(elements.value_or(0)) * op->type.bytes();
     return Allocate::make(op->name, op->type, op->memory_type, {0}, op->condition, op->body);
   }
 };

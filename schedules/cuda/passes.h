@@ -14,6 +14,10 @@ using Pass = std::unique_ptr<Halide::Internal::IRMutator>;
 // whose outermost stored dimension is the thread: each thread keeps just its own `elements`.
 Pass private_array_pass(const Halide::Func& func, int elements);
 
+// Moves a test out of the loops that cannot change it, even if it reads memory. Neither Halide nor
+// LLVM does that for a GPU.
+Pass hoist_tests_pass();
+
 // Turns each division of an index by a kernel argument into a multiplication by a reciprocal that
 // the host computes. A GPU has no instruction for integer division.
 Pass reciprocal_pass();

@@ -3,33 +3,101 @@
 #include <algorithm>
 #include <map>
 
+#include "generators/partial_sums.h"
 #include "ir/axes.h"
+#include "schedules/cuda/contraction.h"
 #include "schedules/cuda/gather.h"
+#include "schedules/cuda/team.h"
 
 namespace fluorite::cuda {
 namespace {
 
 // Past this, another launch costs less than compiling one huge kernel would.
 constexpr size_t kMaxPieces = 64;
+// A longer reduction is split, so that several blocks can work on one output.
+constexpr int64_t kMaxTerms = 8192;
+
+std::vector<Piece> pieces_of(const Stage& original, const Program& program) {
+  std::vector<Piece> all;
+  for (const Stage& variant : broadcast_variants(original, program)) {
+    const Stage stage = in_store_order(variant, program);
+    PieceList pieces(stage, program);
+    if (stage.reduction) {
+      add_teams(pieces, stage);
+    } else {
+      add_gathers(pieces, stage, program);
+    }
+    std::ranges::move(std::move(pieces).take(), std::back_inserter(all));
+  }
+  return all;
+}
+
+class KernelPlan {
+ public:
+  KernelPlan(const Kernel& kernel, Program& program) : program_(program), main_{.kernel = kernel} {
+    for (const Stage& stage : kernel.stages) {
+      switch (stage.kind()) {
+          // clang-format off
+        case StageKind::kGather: add(stage); break;
+        case StageKind::kReduce: add_reduction(stage); break;
+        case StageKind::kContract: add_contraction(stage); break;
+          // clang-format on
+      }
+    }
+  }
+
+  std::vector<Launch> launches() && {
+    for (const auto& [buffer, pieces] : pieces_) {
+      for (size_t first = 0; first < pieces.size(); first += kMaxPieces) {
+        const size_t count = std::min(pieces.size() - first, kMaxPieces);
+        main_.calls.push_back(launch_of(std::span(pieces).subspan(first, count), program_));
+      }
+    }
+    launches_.push_back(std::move(main_));
+    return std::move(launches_);
+  }
+
+ private:
+  void add(const Stage& stage) {
+    std::ranges::move(pieces_of(stage, program_), std::back_inserter(pieces_[stage.store.buffer]));
+  }
+
+  void add_before(const Stage& stage) {
+    Launch& launch = launches_.emplace_back(Launch{.kernel = {{stage}}});
+    const std::vector<Piece> pieces = pieces_of(stage, program_);
+    if (!pieces.empty()) launch.calls.push_back(launch_of(pieces, program_));
+  }
+
+  void add_reduction(const Stage& stage) {
+    const std::optional<PartialSums> split = split_reduction(stage, kMaxTerms, program_);
+    if (split) {
+      add_before(split->pieces);
+      add(split->total);
+    }
+    add(split ? split->whole : stage);
+  }
+
+  void add_contraction(const Stage& stage) {
+    const std::optional<ContractionPlan> plan = plan_contraction(stage, program_);
+    if (!plan) {
+      add(simplify(direct_form(stage), program_.facts));
+      return;
+    }
+    if (plan->packing) add_before(*plan->packing);
+    for (const Piece& piece : plan->pieces) main_.calls.push_back(launch_of({&piece, 1}, program_));
+  }
+
+  Program& program_;
+  Launch main_;
+  std::vector<Launch> launches_;
+  std::map<BufferId, std::vector<Piece>> pieces_;  // By the buffer that they write.
+};
 
 }  // namespace
 
 std::vector<Launch> schedule_kernel(const Kernel& kernel, Program& program,
                                     const Machine& /*machine*/) {
-  std::map<BufferId, std::vector<Piece>> pieces;
-  for (const Stage& stage : kernel.stages) {
-    const bool contracts = stage.kind() == StageKind::kContract;
-    std::ranges::move(gather_pieces(contracts ? direct_form(stage) : stage, program),
-                      std::back_inserter(pieces[stage.store.buffer]));
-  }
-  Launch main{.kernel = kernel};
-  for (const auto& [buffer, list] : pieces) {
-    for (size_t first = 0; first < list.size(); first += kMaxPieces) {
-      const size_t count = std::min(list.size() - first, kMaxPieces);
-      main.calls.push_back(launch_of(std::span(list).subspan(first, count), program));
-    }
-  }
-  return {main};
+  return KernelPlan(kernel, program).launches();
 }
 
 }  // namespace fluorite::cuda

@@ -46,7 +46,7 @@ Kernel Decoder::decode(std::string_view ptx, const Syntax& syntax, const Functio
   Instance top{&entry, nullptr};
   u64 parameterBytes = 0;
   for (const Variable& v : entry.parameters) {
-    u32 offset = place(v, parameterBytes, 32764, "kernel parameters");
+    u32 offset = place(v, parameterBytes, 4096, "kernel parameters");
     kernel.parameters.push_back({offset, u32(v.bytes)});
     top.symbols[{&v, 0}] = {Space::Param, v.type, offset};
   }

@@ -41,7 +41,12 @@ Allocation& allocate(u64 bytes, Allocation::Kind kind, Context* context) {
     made.host = static_cast<u8*>(aligned_alloc(256, roundUp(bytes + 1, 256)));
   if (!made.host)
     fail(OutOfMemory, format("cannot allocate %lu bytes with %lu in use", bytes, totalBytes));
-  poison(made.host, bytes);
+  // What a sample leaves unwritten must not send later kernels down their paths for NaN.
+  if (Settings::read().sample) {
+    memset(made.host, 0, bytes);
+  } else {
+    poison(made.host, bytes);
+  }
   totalBytes += bytes;
   made.base =
       made.onDevice() ? deviceWindow + (u64(slot) << slotBits) + slotMargin : u64(made.host);

@@ -120,3 +120,50 @@ def test_says_when_there_is_no_driver_or_device(folder):
     if result.returncode == 0:
         pytest.skip("this driver ignores CUDA_VISIBLE_DEVICES")
     assert result.stderr.startswith("error: CUDA") and "NVIDIA" in result.stderr
+
+
+@pytest.fixture(scope="module")
+def count(compile_folder, tmp_path_factory):
+    """Gives the simulator's counts for the last launch of a graph, from a sample of its blocks."""
+
+    def count(graph, **dims):
+        profile = tmp_path_factory.mktemp("profile") / "launches.jsonl"
+        command = ["fluorite", "bench", compile_folder(graph, "--target=cuda"), "--seconds=0"]
+        settings = {
+            "LD_PRELOAD": os.environ["FLUORITE_CUDASIM"],
+            "CUDASIM_PROFILE": str(profile),
+            "CUDASIM_SAMPLE": "8",
+        }
+        options = [f"--dim={name}={extent}" for name, extent in dims.items()]
+        subprocess.run(command + options, env=os.environ | settings, check=True)
+        return json.loads(profile.read_text().splitlines()[-1])
+
+    return count
+
+
+def assert_moves_memory_well(counts):
+    assert min(counts["global_load_efficiency"], counts["global_store_efficiency"]) >= 0.8
+    assert counts["shared_load_efficiency"] == counts["shared_store_efficiency"] == 1
+
+
+@pytest.mark.parametrize(
+    ("channels", "positions"), [(3, 5001), (4, 5001), (126, 1444), (720, 625), (24, 9), (128, 4)]
+)
+def test_a_transpose_is_coalesced_and_free_of_bank_conflicts(count, channels, positions):
+    graph = "g (float[N, C, P] x) => (float[N, P, C] y) { y = Transpose <perm = [0, 2, 1]> (x) }"
+    assert_moves_memory_well(count(graph, N=64, C=channels, P=positions))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_reduction_is_coalesced_along_either_axis(count, axis):
+    graph = f"g (float[N, C] x) => (float[?, ?] y) {{ y = ReduceMax <axes = [{axis}]> (x) }}"
+    assert count(graph, N=4096, C=1024)["global_load_efficiency"] == 1
+
+
+def test_a_wide_layer_is_mostly_multiplies(count):
+    graph = """g (float[N, 128, H, W] x, float[128, 64, 4, 4] w) => (float[N, 64, ?, ?] y) {
+        y = ConvTranspose <strides = [2, 2], pads = [1, 1, 1, 1]> (x, w)
+    }"""
+    counts = count(graph, N=2, H=64, W=64)
+    assert counts["fma_share"] >= 0.75
+    assert_moves_memory_well(counts)
