@@ -1,5 +1,7 @@
 #include "generators/arithmetic.h"
 
+#include <fmt/format.h>
+
 #include <stdexcept>
 
 #include "generators/math.h"
@@ -52,6 +54,14 @@ Expr convert_expr(const Expr& value, DType to) {
   return is_half(to) && !from.is_float() ? cast<float>(value) : value;
 }
 
+Expr floor_or_ceil(Op op, const Expr& a, Device device) {
+  using Halide::Internal::Call;
+  if (device == Device::kCpu) return op == Op::kFloor ? floor(a) : ceil(a);
+  // Halide's own would take a denormal for zero.
+  const std::string name = fmt::format("llvm.{}.f{}", to_string(op), a.type().bits());
+  return Call::make(a.type(), name, {a}, Call::PureExtern);
+}
+
 Expr float_operation(Op op, const std::vector<Expr>& operands, Device device) {
   const Expr& a = operands.front();
   const Expr& b = operands.back();
@@ -60,8 +70,7 @@ Expr float_operation(Op op, const std::vector<Expr>& operands, Device device) {
       // clang-format off
     case Op::kNeg: return reinterpret(a.type(), strict::bits(a) ^ sign);
     case Op::kAbs: return reinterpret(a.type(), strict::bits(a) & ~sign);
-    case Op::kFloor: return floor(a);
-    case Op::kCeil: return ceil(a);
+    case Op::kFloor: case Op::kCeil: return floor_or_ceil(op, a, device);
     case Op::kRound: return round(a);
     case Op::kSqrt: return sqrt(a);
     case Op::kAdd: return strict::add(a, b);
