@@ -1,0 +1,141 @@
+"""One row for each supported operator: how to add a node of it, and how often to."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import elementwise
+import layers
+import movement
+from elementwise import binary, is_exact, unary, within
+from layers import reduction
+
+
+class Row(NamedTuple):
+    grow: Callable  # Takes a Builder and the operator's name.
+    weight: float = 1
+
+
+step = unary(where=is_exact, rounds=False)
+unrounded = unary("fiub", rounds=False)
+comparison = binary("fiu", is_exact)
+
+OPERATORS = {
+    # Layers
+    "BatchNormalization": Row(layers.batch_normalization, 3),
+    "Conv": Row(layers.convolution, 10),
+    "ConvTranspose": Row(layers.convolution, 10),
+    "MatMul": Row(layers.matmul, 10),
+    "paddle.conv2d_transpose": Row(layers.paddle_convolution),
+    "paddle.conv2d_transpose_bias": Row(layers.paddle_convolution),
+    "paddle.conv3d_transpose": Row(layers.paddle_convolution),
+    # Reductions
+    "ArgMax": Row(layers.arg_extremum),
+    "ArgMin": Row(layers.arg_extremum),
+    "ReduceL1": Row(reduction(takes_nothing=True)),
+    "ReduceL2": Row(reduction("f", rounds=True)),
+    "ReduceLogSum": Row(layers.log_of_sum),
+    "ReduceLogSumExp": Row(reduction("f", rounds=True)),
+    "ReduceMax": Row(reduction("fiu"), 2),
+    "ReduceMean": Row(reduction("f", rounds=True), 2),
+    "ReduceMin": Row(reduction("fiu")),
+    "ReduceProd": Row(reduction("f", rounds=True)),
+    "ReduceSum": Row(reduction(takes_nothing=True), 4),
+    "ReduceSumSquare": Row(reduction(takes_nothing=True)),
+    # Creation
+    "Constant": Row(movement.constant),
+    "ConstantOfShape": Row(movement.constant_of_shape),
+    "Range": Row(movement.range_),
+    "Shape": Row(movement.shape),
+    "Size": Row(unrounded),
+    # Views and movement
+    "Concat": Row(movement.concat, 12),
+    "DepthToSpace": Row(movement.depth_to_space, 2),
+    "Dropout": Row(unrounded),
+    "Expand": Row(movement.expand, 4),
+    "Flatten": Row(movement.flatten, 4),
+    "Gather": Row(movement.gather, 5),
+    "Identity": Row(unrounded),
+    "Pad": Row(movement.pad, 12),
+    "Reshape": Row(movement.reshape, 12),
+    "Slice": Row(movement.slice_, 12),
+    "SpaceToDepth": Row(movement.space_to_depth, 2),
+    "Split": Row(movement.split, 6),
+    "Squeeze": Row(movement.squeeze, 3),
+    "Tile": Row(movement.tile, 4),
+    "Transpose": Row(movement.transpose, 12),
+    "Unsqueeze": Row(movement.unsqueeze, 3),
+    # Arithmetic
+    "Abs": Row(unrounded),
+    "Add": Row(binary("fiu"), 8),
+    "Ceil": Row(step),
+    "Clip": Row(elementwise.clip),
+    "Div": Row(elementwise.divide, 2),
+    "Floor": Row(step),
+    "Max": Row(binary("fiu", most=3)),
+    "Mean": Row(binary("f", rounds=True, most=3)),
+    "Min": Row(binary("fiu", most=3)),
+    "Mod": Row(elementwise.modulo),
+    "Mul": Row(binary("fiu"), 6),
+    "Neg": Row(unrounded),
+    "Pow": Row(elementwise.power),
+    "Reciprocal": Row(within(0.25, 200)),
+    "Round": Row(step),
+    "Sign": Row(unary("fi", is_exact, rounds=False)),
+    "Sub": Row(binary("fiu"), 3),
+    "Sum": Row(binary("f", most=4)),
+    # Functions
+    "Acos": Row(within(-0.75, 0.75), 0.3),
+    "Acosh": Row(within(1.25, 200), 0.3),
+    "Asin": Row(within(-0.75, 0.75), 0.3),
+    "Asinh": Row(unary(), 0.3),
+    "Atan": Row(unary(), 0.3),
+    "Atanh": Row(within(-0.75, 0.75), 0.3),
+    "Cos": Row(unary(), 0.3),
+    "Cosh": Row(within(-3, 3), 0.3),
+    "Erf": Row(unary(), 0.3),
+    "Exp": Row(within(-200, 3)),
+    "Log": Row(within(0.25, 200), 0.3),
+    "Sin": Row(unary(), 0.3),
+    "Sinh": Row(within(-3, 3), 0.3),
+    "Sqrt": Row(within(0.25, 200), 0.3),
+    "Tan": Row(within(-1.25, 1.25), 0.3),
+    "Tanh": Row(unary()),
+    # Comparison and logic
+    "And": Row(binary("b")),
+    "BitShift": Row(elementwise.bit_shift, 0.3),
+    "BitwiseAnd": Row(binary("iu")),
+    "BitwiseNot": Row(unary("iu")),
+    "BitwiseOr": Row(binary("iu")),
+    "BitwiseXor": Row(binary("iu")),
+    "Equal": Row(binary("fiub", is_exact)),
+    "Greater": Row(comparison),
+    "GreaterOrEqual": Row(comparison),
+    "IsInf": Row(unary(), 0.2),
+    "IsNaN": Row(unary(), 0.2),
+    "Less": Row(comparison),
+    "LessOrEqual": Row(comparison),
+    "Not": Row(unary("b")),
+    "Or": Row(binary("b")),
+    "Where": Row(elementwise.where, 4),
+    "Xor": Row(binary("b")),
+    # Activations
+    "Celu": Row(unary(alpha=[0.5, 2.0]), 0.3),
+    "Elu": Row(unary(alpha=[0.5, 2.0]), 0.3),
+    "Gelu": Row(unary(approximate=["none", "tanh"])),
+    "HardSigmoid": Row(unary(alpha=[0.25], beta=[0.75]), 0.3),
+    "HardSwish": Row(unary(), 0.3),
+    "LeakyRelu": Row(unary(alpha=[0.25, -2.0])),
+    "Mish": Row(unary(), 0.3),
+    "PRelu": Row(elementwise.prelu),
+    "Relu": Row(unrounded, 3),
+    "Selu": Row(unary(alpha=[1.5], gamma=[2.0]), 0.3),
+    "Shrink": Row(unary(where=is_exact, bias=[0.5], lambd=[1.0]), 0.3),
+    "Sigmoid": Row(unary()),
+    "Softplus": Row(unary(), 0.3),
+    "Softsign": Row(unary(), 0.3),
+    "Swish": Row(unary(alpha=[2.0])),
+    "ThresholdedRelu": Row(unary(where=is_exact, alpha=[0.5]), 0.3),
+    # Conversion
+    "Cast": Row(elementwise.cast, 5),
+    "CastLike": Row(elementwise.cast),
+}
