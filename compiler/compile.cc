@@ -40,34 +40,35 @@ RewriteOptions rewrite_options(const Options& options) {
   return chosen;
 }
 
-Rewritten read_and_rewrite(const Options& options, const RewriteOptions& rules) {
-  const PassRunner run(options.trace);
-  const OnnxGraph imported = run("import", import_onnx, options.model);
-  Graph shaped = run("shapes", infer_shapes, imported, options.dims);
-  // After shapes: rules fire only on what they can prove about dimensions.
-  return run("rewrite", rewrite, std::move(shaped), rules);
-}
-
 }  // namespace
 
 std::vector<std::string> names_to_disable() {
   std::vector<std::string> names = optional_rule_names();
-  for (const std::string_view pass : {kAllRules, kFusion}) names.emplace_back(pass);
+  for (const std::string_view pass : {kAllRules, kFusion, kFastSchedules}) names.emplace_back(pass);
   return names;
 }
 
 Plan plan(const Options& options) {
+  return plan(PassRunner(options.trace)("import", import_onnx, options.model), options);
+}
+
+Plan plan(const OnnxGraph& model, const Options& options) {
   const PassRunner run(options.trace);
   const Machine machine = machine_named(options.target);
 
-  Rewritten rewritten = read_and_rewrite(options, rewrite_options(options));
+  Graph shaped = run("shapes", infer_shapes, model, options.dims);
+  // After shapes: rules fire only on what they can prove about dimensions.
+  Rewritten rewritten = run("rewrite", rewrite, shaped, rewrite_options(options));
   Program program = run("lower", lower_to_stages, rewritten.graph);
   Fused fused = run("fuse", fuse, std::move(program),
                     options.disabled.contains(kFusion) ? Joining::kOff : Joining::kOn);
-  ScheduledProgram scheduled = run("schedule", schedule, std::move(fused.program), machine);
+  ScheduledProgram scheduled =
+      run("schedule", schedule, std::move(fused.program), machine,
+          options.disabled.contains(kFastSchedules) ? Scheduling::kPlain : Scheduling::kFast);
   // After scheduling, which adds buffers of its own.
   MemoryPlan memory = run("memory", plan_memory, scheduled);
   return {.machine = machine,
+          .model = std::move(shaped),
           .rewrites = std::move(rewritten.firings),
           .refusals = std::move(fused.refusals),
           .scheduled = std::move(scheduled),
@@ -83,7 +84,9 @@ void simplify(const Options& options, const std::filesystem::path& output) {
   RewriteOptions rules = rewrite_options(options);
   rules.is_for_export = true;
 
-  const Rewritten rewritten = read_and_rewrite(options, rules);
+  const OnnxGraph model = run("import", import_onnx, options.model);
+  Graph shaped = run("shapes", infer_shapes, model, options.dims);
+  const Rewritten rewritten = run("rewrite", rewrite, std::move(shaped), rules);
   ExportedModel exported = run("export", export_onnx, rewritten.graph,
                                ExportOptions{.source = options.model, .destination = output});
   Files files;
@@ -94,14 +97,16 @@ void simplify(const Options& options, const std::filesystem::path& output) {
   publish(files, std::filesystem::absolute(output).parent_path());
 }
 
-void compile(const Options& options, OutputOptions output) {
-  const PassRunner run(options.trace);
-  if (output.name.empty()) output.name = options.model.stem();
-
-  const Plan planned = plan(options);
-  const CompiledRoutines routines = run("routines", compile_routines, planned, output.listings);
-  const Files files = run("link", build_library, planned, routines, output.name);
+void emit(const Plan& plan, const OutputOptions& output, bool trace) {
+  const PassRunner run(trace);
+  const CompiledRoutines routines = run("routines", compile_routines, plan, output.listings);
+  const Files files = run("link", build_library, plan, routines, output.name);
   publish(files, output.folder);
+}
+
+void compile(const Options& options, OutputOptions output) {
+  if (output.name.empty()) output.name = options.model.stem();
+  emit(plan(options), output, options.trace);
 }
 
 }  // namespace fluorite

@@ -26,6 +26,11 @@ std::vector<std::string> names_to_disable();
 
 // Makes every decision, and generates no code.
 Plan plan(const Options& options);
+// The same for `model`, in place of the file that the options name.
+Plan plan(const OnnxGraph& model, const Options& options);
+
+// Generates the code, and writes the output folder.
+void emit(const Plan& plan, const OutputOptions& output, bool trace = false);
 
 // Writes the rewritten graph as ONNX. If that fails, `output` is as it was.
 void simplify(const Options& options, const std::filesystem::path& output);

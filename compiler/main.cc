@@ -10,6 +10,7 @@ int main(int argc, char** argv) try {
   fluorite::add_compile_command(app);
   fluorite::add_explain_command(app);
   fluorite::add_simplify_command(app);
+  fluorite::add_verify_command(app);
   fluorite::add_run_command(app);
   fluorite::add_bench_command(app);
   try {

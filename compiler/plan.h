@@ -10,6 +10,7 @@ namespace fluorite {
 // All that is decided about a model.
 struct Plan {
   Machine machine;
+  Graph model;  // Before any rewrite.
   std::vector<Firing> rewrites;
   Refusals refusals;
   ScheduledProgram scheduled;

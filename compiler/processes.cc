@@ -69,4 +69,14 @@ void run_in_workers(const std::vector<Job>& jobs) {
   if (failure) throw Error(*failure);
 }
 
+void become(std::vector<std::string> command, const std::filesystem::path& folder) {
+  std::vector<char*> pointers;
+  for (std::string& argument : command) pointers.push_back(argument.data());
+  pointers.push_back(nullptr);
+  std::filesystem::current_path(folder);
+  execvp(pointers.front(), pointers.data());
+  throw std::system_error(errno, std::generic_category(),
+                          "'" + command.front() + "' cannot be run");
+}
+
 }  // namespace fluorite

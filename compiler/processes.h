@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -15,5 +16,8 @@ struct Job {
 // Runs each job in a forked process, as many at once as there are CPUs. If one throws, crashes or
 // exits with a status, no more are started, and the Error holds what it printed.
 void run_in_workers(const std::vector<Job>& jobs);
+
+// For a job: replaces its process by a program from PATH, which runs in `folder`.
+[[noreturn]] void become(std::vector<std::string> command, const std::filesystem::path& folder);
 
 }  // namespace fluorite

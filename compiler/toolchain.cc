@@ -1,9 +1,6 @@
 #include "compiler/toolchain.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <system_error>
 
 #include "compiler/files.h"
 #include "compiler/processes.h"
@@ -28,17 +25,9 @@ fs::path install_root() { return fs::canonical("/proc/self/exe").parent_path().p
 void run(const Tool& tool, const fs::path& folder, std::vector<std::string> arguments) {
   // The shell splits the variable, which may be "ccache gcc". It does not touch the arguments.
   const std::string script = fmt::format(R"(exec ${{{}:-"$0"}} "$@")", tool.variable);
-  arguments.insert(arguments.begin(), {"sh", "-c", script, tool.built_with});
-  const auto work = [&] {
-    std::vector<char*> pointers;
-    for (std::string& argument : arguments) pointers.push_back(argument.data());
-    pointers.push_back(nullptr);
-    fs::current_path(folder);
-    execv("/bin/sh", pointers.data());
-    throw std::system_error(errno, std::generic_category(), "/bin/sh");
-  };
+  arguments.insert(arguments.begin(), {"/bin/sh", "-c", script, tool.built_with});
   run_in_workers({{.subject = "linking the library",
-                   .work = work,
+                   .work = [&] { become(arguments, folder); },
                    .remedy = fmt::format("check the free disk space, or set {} to a working tool",
                                          tool.variable)}});
 }

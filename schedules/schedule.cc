@@ -10,6 +10,7 @@
 #include "ir/axes.h"
 #include "schedules/cpu/scheduler.h"
 #include "schedules/cuda/scheduler.h"
+#include "schedules/plain.h"
 
 namespace fluorite {
 
@@ -21,9 +22,10 @@ std::string to_string(const Schedule& schedule) {
   return fmt::format("{}({})", schedule.name(), fmt::join(settings, ", "));
 }
 
-ScheduledProgram schedule(Program program, const Machine& machine) {
-  KernelScheduler& schedule_kernel =
+ScheduledProgram schedule(Program program, const Machine& machine, Scheduling scheduling) {
+  KernelScheduler& fast =
       machine.device == Device::kCuda ? cuda::schedule_kernel : cpu::schedule_kernel;
+  KernelScheduler& schedule_kernel = scheduling == Scheduling::kFast ? fast : schedule_plainly;
   program.facts.assume(in_range(thread_count() - 1, kMaxElements));
 
   std::vector<Launch> launches;

@@ -54,9 +54,14 @@ struct ScheduledProgram {
   std::vector<Launch> launches;
 };
 
+// The name under which every algorithm and schedule but the plain one can be disabled.
+inline constexpr std::string_view kFastSchedules = "schedules";
+
+enum class Scheduling : uint8_t { kFast, kPlain };
+
 // Picks an algorithm and a schedule for every stage. An algorithm may add launches and buffers,
 // such as those that pack weights.
-ScheduledProgram schedule(Program program, const Machine& machine);
+ScheduledProgram schedule(Program program, const Machine& machine, Scheduling scheduling);
 
 // Gives the launches of one kernel, in order.
 using KernelScheduler = std::vector<Launch>(const Kernel& kernel, Program& program,

@@ -83,7 +83,7 @@ std::string format_duration(double seconds) {
 
 void bench(const BenchArguments& arguments) {
   const loader::Model model = arguments.model.load();
-  Feeds feeds = arguments.model.read_feeds(model);
+  Feeds feeds = read_feeds(model, arguments.model.inputs);
   add_random_feeds(model, arguments.dims, feeds);
   const Timing timing = time_model(model, feeds, arguments.seconds);
 

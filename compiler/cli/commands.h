@@ -8,6 +8,7 @@ namespace fluorite {
 void add_compile_command(CLI::App& app);
 void add_explain_command(CLI::App& app);
 void add_simplify_command(CLI::App& app);
+void add_verify_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
 

@@ -1,4 +1,4 @@
-// `compile`, `explain` and `simplify`, which take the same description of what to build.
+// The commands that read an ONNX model, and take the same description of what to build.
 
 #include "compiler/compile.h"
 
@@ -8,7 +8,9 @@
 #include <regex>
 
 #include "compiler/cli/commands.h"
-#include "compiler/explain.h"
+#include "compiler/cli/model_arguments.h"
+#include "compiler/explain/explain.h"
+#include "compiler/verify/verify.h"
 #include "ir/error.h"
 
 namespace fluorite {
@@ -74,9 +76,12 @@ void add_explain_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   add_build_options(command, *options);
   const CLI::Option* json = command.add_flag("--json", "Prints JSON");
-  command.callback([options, json] {
-    const Plan planned = plan(*options);
-    fmt::print("{}", *json ? explain_as_json(planned) : explain(planned));
+  const CLI::Option* svg =
+      command.add_option("--svg", "Also draws the kernels, with Graphviz")->type_name("FILE");
+  command.callback([options, json, svg] {
+    const Report report = report_on(plan(*options));
+    if (*svg) draw_as_svg(report, svg->as<std::string>());
+    fmt::print("{}", *json ? as_json(report) : as_text(report));
   });
 }
 
@@ -87,6 +92,20 @@ void add_simplify_command(CLI::App& app) {
   add_model_options(command, *options);
   command.add_option("-o,--output", *output, "The .onnx file to write")->required();
   command.callback([options, output] { simplify(*options, *output); });
+}
+
+void add_verify_command(CLI::App& app) {
+  CLI::App& command =
+      *app.add_subcommand("verify", "Checks the optimized build against a plain one");
+  const auto options = std::make_shared<Options>();
+  const auto how = std::make_shared<VerifyOptions>();
+  add_build_options(command, *options);
+  add_input_option(command, how->inputs);
+  command
+      .add_option("--tolerance", how->tolerance,
+                  "Relative to an output's largest magnitude (default for float32: 1e-4)")
+      ->check(CLI::NonNegativeNumber);
+  command.callback([options, how] { verify(*options, *how); });
 }
 
 }  // namespace fluorite

@@ -22,15 +22,19 @@ size_t name_length(const loader::Model& model, const std::string& argument) {
 
 void ModelArguments::add_to(CLI::App& command) {
   command.add_option("DIR", folder, "A folder that 'fluorite compile' wrote")->required();
-  command.add_option("-i,--input", inputs, "An input, from a NumPy file")
-      ->type_name("NAME=FILE.npy")
-      ->allow_extra_args(false);
+  add_input_option(command, inputs);
   command.add_option("--threads", threads, "How many threads share a run (default: one per CPU)");
 }
 
 loader::Model ModelArguments::load() const { return loader::Model(folder, {.threads = threads}); }
 
-Feeds ModelArguments::read_feeds(const loader::Model& model) const {
+void add_input_option(CLI::App& command, std::vector<std::string>& inputs) {
+  command.add_option("-i,--input", inputs, "An input, from a NumPy file")
+      ->type_name("NAME=FILE.npy")
+      ->allow_extra_args(false);
+}
+
+Feeds read_feeds(const loader::Model& model, const std::vector<std::string>& inputs) {
   Feeds feeds(model.inputs().size());
   for (const std::string& argument : inputs) {
     const std::string subject = fmt::format("--input {}", argument);

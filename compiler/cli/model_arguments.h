@@ -1,4 +1,4 @@
-// What `run` and `bench` both take: a compiled model, and inputs from files.
+// What the commands that run a model take: its folder, and inputs from files.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -23,8 +23,10 @@ struct ModelArguments {
   void add_to(CLI::App& command);
 
   loader::Model load() const;
-  Feeds read_feeds(const loader::Model& model) const;
 };
+
+void add_input_option(CLI::App& command, std::vector<std::string>& inputs);
+Feeds read_feeds(const loader::Model& model, const std::vector<std::string>& inputs);
 
 // As the C API takes them, with all zeros for an omitted input.
 std::vector<DLTensor> views_of(const Feeds& feeds);

@@ -5,7 +5,6 @@
 
 #include <cstring>
 #include <map>
-#include <random>
 #include <ranges>
 
 #include "ir/error.h"
@@ -80,17 +79,23 @@ void fill(loader::Tensor& tensor, Draw draw) {
   }
 }
 
-void randomize(loader::Tensor& tensor, std::mt19937& random) {
-  if (tensor.type.code != kDLFloat && tensor.type.code != kDLBfloat) return;
+}  // namespace
+
+loader::Tensor random_tensor(DLDataType type, std::vector<int64_t> shape, std::mt19937& random) {
+  loader::Tensor tensor = loader::Tensor::zeros(type, std::move(shape));
+  if (type.code != kDLFloat && type.code != kDLBfloat) {
+    if (type.bits <= 16)
+      fill<uint8_t>(tensor, [&] { return random() % (type.code == kDLBool ? 2 : 256); });
+    return tensor;
+  }
   const auto uniform = [&] { return std::uniform_real_distribution<float>(-1, 1)(random); };
   // Small, normal numbers of either sign in both 16-bit formats.
   const auto half_bits = [&] { return 0x3800 | (random() & 0x83ff); };
-  if (tensor.type.bits == 16) fill<uint16_t>(tensor, half_bits);
-  if (tensor.type.bits == 32) fill<float>(tensor, uniform);
-  if (tensor.type.bits == 64) fill<double>(tensor, uniform);
+  if (type.bits == 16) fill<uint16_t>(tensor, half_bits);
+  if (type.bits == 32) fill<float>(tensor, uniform);
+  if (type.bits == 64) fill<double>(tensor, uniform);
+  return tensor;
 }
-
-}  // namespace
 
 void add_random_feeds(const loader::Model& model, const std::vector<std::string>& dims,
                       Feeds& feeds) {
@@ -108,8 +113,7 @@ void add_random_feeds(const loader::Model& model, const std::vector<std::string>
   for (size_t i = 0; i < feeds.size(); ++i) {
     const fluorite_tensor_info& input = model.inputs()[i];
     if (feeds[i] || input.optional) continue;
-    randomize(feeds[i].emplace(loader::Tensor::zeros(input.type, choose_shape(input, extents))),
-              random);
+    feeds[i] = random_tensor(input.type, choose_shape(input, extents), random);
   }
 }
 

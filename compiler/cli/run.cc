@@ -40,7 +40,7 @@ void create_folder(const fs::path& folder) {
 
 void run(const RunArguments& arguments) {
   const loader::Model model = arguments.model.load();
-  const Feeds feeds = arguments.model.read_feeds(model);
+  const Feeds feeds = read_feeds(model, arguments.model.inputs);
   loader::Context context(model);
   const std::span<const DLTensor> outputs = context.run(views_of(feeds));
 
