@@ -10,21 +10,44 @@ namespace {
 
 using Elements = std::vector<Element>;
 
-std::optional<Elements> evaluate(const Graph& graph, const Node& node, size_t output,
-                                 int64_t size) {
-  // Each value stands for its own buffer. Temporaries are not followed.
-  const BufferId temporary = graph.values.size();
-  const OpHooks hooks{.buffer_of = std::identity(),
-                      .add_temporary = [&](const Stage&) { return temporary; }};
-  const ElementSource source = [&](BufferId buffer, int64_t address) {
-    return buffer == temporary ? std::nullopt : graph.values[buffer].element(address);
-  };
-  return interpret(lower_output(OpView(graph, node, hooks), output), size, source, graph.facts);
-}
+// Each value stands for its own buffer, and temporaries are numbered after them.
+class Evaluator {
+ public:
+  explicit Evaluator(const Graph& graph) : graph_(graph) {}
+
+  std::optional<Elements> output(const Node& node, size_t output, int64_t size) {
+    const OpHooks hooks{.buffer_of = std::identity(), .add_temporary = [&](Stage stage) {
+                          return add_temporary(std::move(stage));
+                        }};
+    return run(lower_output(OpView(graph_, node, hooks), output), size);
+  }
+
+ private:
+  BufferId add_temporary(Stage stage) {
+    const BufferId buffer = graph_.values.size() + temporaries_.size();
+    stage.store = {buffer, stage.extents, axes(stage.extents.size())};
+    const std::optional<int64_t> size = product(stage.extents).constant();
+    temporaries_.push_back(size && *size <= kMaxContents ? run({stage}, *size) : std::nullopt);
+    return buffer;
+  }
+
+  std::optional<Elements> run(const std::vector<Stage>& stages, int64_t size) const {
+    const auto source = [&](BufferId buffer, int64_t address) -> std::optional<Element> {
+      if (buffer < graph_.values.size()) return graph_.values[buffer].element(address);
+      const std::optional<Elements>& temporary = temporaries_[buffer - graph_.values.size()];
+      return temporary ? std::optional(temporary->at(address)) : std::nullopt;
+    };
+    return interpret(stages, size, source, graph_.facts);
+  }
+
+  const Graph& graph_;
+  std::vector<std::optional<Elements>> temporaries_;
+};
 
 void set_contents(Value& value, const Elements& elements) {
   const auto is_formula = [](const Element& one) { return std::holds_alternative<Dim>(one); };
   if (std::ranges::any_of(elements, is_formula)) {
+    value.formulas.clear();
     std::ranges::transform(elements, std::back_inserter(value.formulas), as_formula);
     return;
   }
@@ -37,17 +60,23 @@ void set_contents(Value& value, const Elements& elements) {
 
 }  // namespace
 
-void infer_contents(Graph& graph, const Node& node, size_t output) {
-  Value& result = graph.values[node.outputs[output].value()];
+Value evaluate_output(const Graph& graph, const Node& node, size_t output, int64_t max_size) {
+  Value result = graph.values[node.output(output)];
   const std::optional<int64_t> size = result.type.static_size();
-  if (!size || find_operator(node)->is_opaque) return;
+  if (!size || find_operator(node)->is_opaque) return result;
   if (is_view(node, output)) {
-    const Value& source = graph.values[node.inputs[0].value()];
+    const Value& source = graph.values[node.input(0)];
     result.data = source.data;
     result.formulas = source.formulas;
-  } else if (*size <= kMaxContents) {
-    if (const auto elements = evaluate(graph, node, output, *size)) set_contents(result, *elements);
+  } else if (*size <= max_size) {
+    if (const auto elements = Evaluator(graph).output(node, output, *size))
+      set_contents(result, *elements);
   }
+  return result;
+}
+
+void infer_contents(Graph& graph, const Node& node, size_t output) {
+  graph.values[node.output(output)] = evaluate_output(graph, node, output, kMaxContents);
 }
 
 }  // namespace fluorite

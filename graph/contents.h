@@ -7,8 +7,11 @@ namespace fluorite {
 // Enough for any shape arithmetic. Larger constant expressions are left to kernels.
 inline constexpr int64_t kMaxContents = 512;
 
-// Works out the elements of a node's output, if it is a view of known elements, or is small and
-// follows from them. This runs the operator's own lowering, so no operator is written twice.
+// A node's output with its elements, if it is a view of known elements, or follows from them and
+// has at most `max_size`. This runs the operator's own lowering, so no operator is written twice.
+Value evaluate_output(const Graph& graph, const Node& node, size_t output, int64_t max_size);
+
+// Records those of a small output in the graph.
 void infer_contents(Graph& graph, const Node& node, size_t output);
 
 }  // namespace fluorite

@@ -164,7 +164,17 @@ Dim non_negative(const Dim& value) {
 
 }  // namespace
 
-Dim::Dim(int64_t constant) : Dim(std::vector{Term{.coefficient = constant}}) {}
+// Most Dims are small constants, and every comparison with one would otherwise allocate.
+Dim::Dim(int64_t constant) {
+  constexpr int64_t kLeast = -16, kMost = 256;
+  const auto make = [](int64_t number) { return Dim(std::vector{Term{.coefficient = number}}); };
+  static const Shape small = [&] {
+    Shape dims;
+    for (int64_t number = kLeast; number <= kMost; ++number) dims.push_back(make(number));
+    return dims;
+  }();
+  *this = constant >= kLeast && constant <= kMost ? small[constant - kLeast] : make(constant);
+}
 
 Dim::Dim(AtomPtr atom) : Dim(std::vector{Term{.coefficient = 1, .factors = {std::move(atom)}}}) {}
 
@@ -220,16 +230,20 @@ bool Atom::operator==(const Atom& other) const {
 }
 
 Dim operator+(const Dim& a, const Dim& b) {
+  if (a.terms().empty() || b.terms().empty()) return a.terms().empty() ? b : a;
+  if (a.constant() && b.constant()) return checked_add(constant_term(a), constant_term(b));
   std::vector<Term> terms = a.terms();
   terms.insert(terms.end(), b.terms().begin(), b.terms().end());
   return Dim(std::move(terms));
 }
 
-Dim operator-(const Dim& a, const Dim& b) { return a + -b; }
+Dim operator-(const Dim& a, const Dim& b) { return a == b ? 0 : a + -b; }
 
 Dim operator-(const Dim& a) { return a * -1; }
 
 Dim operator*(const Dim& a, const Dim& b) {
+  if (a.constant() == 1 || b.constant() == 1) return a.constant() == 1 ? b : a;
+  if (a.constant() && b.constant()) return checked_mul(constant_term(a), constant_term(b));
   std::vector<Term> terms;
   for (const Term& x : a.terms()) {
     for (const Term& y : b.terms()) {

@@ -133,7 +133,7 @@ class DimRewriter {
   Dim operator()(const Dim& dim);
 
  private:
-  Dim rewrite(const AtomPtr& atom);
+  Dim rewrite(const Dim& key);  // Of one atom.
 
   Rule rule_;
   DimMap<Dim> done_;

@@ -74,18 +74,19 @@ std::string atom_text(const Atom& atom) {
 
 Dim DimRewriter::operator()(const Dim& dim) {
   if (dim.constant()) return dim;
+  if (dim.atom()) return rewrite(dim);
   std::vector<Term> terms;
   for (const Term& term : dim.terms()) {
     Dim rewritten = term.coefficient;
-    for (const AtomPtr& factor : term.factors) rewritten *= rewrite(factor);
+    for (const AtomPtr& factor : term.factors) rewritten *= rewrite(Dim(factor));
     terms.insert(terms.end(), rewritten.terms().begin(), rewritten.terms().end());
   }
   return Dim(std::move(terms));
 }
 
-Dim DimRewriter::rewrite(const AtomPtr& atom) {
-  const Dim key(atom);
+Dim DimRewriter::rewrite(const Dim& key) {
   if (const auto found = done_.find(key); found != done_.end()) return found->second;
+  const AtomPtr& atom = key.terms().front().factors.front();
   std::optional<Dim> result = rule_(atom);
   if (!result) {
     std::vector<Dim> args;

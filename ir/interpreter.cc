@@ -6,6 +6,7 @@
 
 #include "ir/axes.h"
 #include "ir/number.h"
+#include "ir/strided.h"
 
 namespace fluorite {
 namespace {
@@ -14,6 +15,8 @@ using Known = std::optional<Element>;
 
 // Longer reductions are left to the kernels, which are faster and round less.
 constexpr int64_t kMaxTerms = 4096;
+// Substituting a point into formulas takes microseconds. So does finding a stage's strides.
+constexpr int64_t kMaxSubstitutedPoints = 4096, kMinStridedPoints = 4;
 
 Dim truncating_div(const Dim& a, const Dim& b, const Facts& facts) {
   const Dim same_sign = facts.simplify(equal(less(a, 0), less(b, 0)));
@@ -165,6 +168,8 @@ bool run_stage(const Stage& stage, std::vector<Element>& result, const ElementSo
   const std::optional<int64_t> count = product(extents).constant();
   const std::optional<int64_t> terms = product(term_extents).constant();
   if (!count || !terms) return false;
+  if (*count >= kMinStridedPoints && run_strided(stage, result, source)) return true;
+  if (*count > kMaxSubstitutedPoints) return false;
   if (stage.reduction && *terms > kMaxTerms / std::max<int64_t>(*count, 1)) return false;
 
   const std::vector<Scalar> nodes = nodes_of({stage.value});

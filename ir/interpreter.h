@@ -24,7 +24,7 @@ using ElementSource = std::function<std::optional<Element>(BufferId, int64_t add
 // constants and makes shape arithmetic vanish.
 //
 // Gives nothing if an extent or address is symbolic, an element is unknown, a formula would have to
-// pass through a float, or a reduction is long.
+// pass through a float, a reduction is long, or a large stage has addresses that are not strided.
 std::optional<std::vector<Element>> interpret(std::span<const Stage> stages, int64_t size,
                                               const ElementSource& source, const Facts& facts);
 

@@ -54,6 +54,10 @@ Shape broadcast_shapes(const OpView& op, const Shape& a, const Shape& b) {
   const Shape right = join({Shape(rank - b.size(), 1), b});
   Shape result;
   for (size_t axis = 0; axis < rank; ++axis) {
+    if (left[axis] == right[axis] || left[axis] == 1 || right[axis] == 1) {
+      result.push_back(broadcast(left[axis], right[axis]));
+      continue;
+    }
     const Dim x = op.simplify(left[axis]);
     const Dim y = op.simplify(right[axis]);
     op.require(are_compatible(x, y),

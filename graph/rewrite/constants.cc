@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/contents.h"
+#include "graph/shapes.h"
 #include "ir/number.h"
 
 namespace fluorite {
@@ -48,6 +50,19 @@ Tensor real_tensor(DType type, Integers shape, std::span<const double> elements)
 
 Tensor integer_tensor(Integers shape, std::span<const int64_t> elements) {
   return make_tensor(kInt64, std::move(shape), elements);
+}
+
+std::optional<Value> evaluate_on(Node node, std::vector<Value> operands, int64_t max_size) {
+  Graph graph{.values = std::move(operands)};
+  node.inputs.clear();
+  for (ValueId id = 0; id < graph.values.size(); ++id) node.inputs.emplace_back(id);
+  node.outputs = {graph.values.size()};
+  graph.values.emplace_back();
+  infer_node(graph, node, [&](Guard guard) { graph.require(std::move(guard)); });
+  Value result = graph.values.back();
+  if (result.type.static_size() > max_size) return std::nullopt;
+  if (!result.data) result = evaluate_output(graph, node, 0, max_size);
+  return result.data ? std::optional(result) : std::nullopt;
 }
 
 bool is_filled_with(const LinkedGraph& graph, ValueId id, double number) {

@@ -10,7 +10,7 @@
 
 namespace fluorite {
 
-// No rule computes a larger constant, or copies a larger one that is shared.
+// The interpreter computes no larger constant, and no rule copies a larger one that is shared.
 inline constexpr size_t kMaxFoldedBytes = size_t{4} << 20;
 
 // Of a value that has data.
@@ -19,6 +19,9 @@ std::vector<double> reals(const Value& value);
 // Rounds each element to `type`.
 Tensor real_tensor(DType type, Integers shape, std::span<const double> elements);
 Tensor integer_tensor(Integers shape, std::span<const int64_t> elements);
+
+// The result of a node's operator on other constants, if it has at most `max_size` elements.
+std::optional<Value> evaluate_on(Node node, std::vector<Value> operands, int64_t max_size);
 
 // Whether every element is `number`, as its type rounds it. Either zero counts as 0.
 bool is_filled_with(const LinkedGraph& graph, ValueId id, double number);

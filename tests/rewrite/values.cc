@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "graph/rewrite/evaluate.h"
+#include "graph/contents.h"
 #include "graph/shapes.h"
 #include "ir/error.h"
 #include "ir/number.h"
@@ -58,7 +58,7 @@ std::optional<std::vector<Value>> run(Graph graph, int seed) {
     for (size_t k = 0; k < node.outputs.size(); ++k) {
       if (!node.outputs[k]) continue;
       Data& data = graph.values[node.output(k)].data;
-      if (!data) data = evaluate_output(graph, node, k);
+      if (!data) data = evaluate_output(graph, node, k, kMaxElements).data;
       ensure(data != nullptr, "a test's graph is small enough to interpret");
     }
   }

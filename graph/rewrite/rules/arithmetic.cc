@@ -4,7 +4,6 @@
 
 #include "graph/rewrite/constants.h"
 #include "graph/rewrite/emit.h"
-#include "graph/rewrite/evaluate.h"
 #include "graph/rewrite/rules/families.h"
 
 namespace fluorite {
@@ -100,7 +99,8 @@ Rewrite merge_multipliers(const LinkedGraph& graph, const Node& mul) {
   if (!inner) return NoMatch{};
   const Value &a = graph.value(outer->factor), &b = graph.value(inner->factor);
   const size_t limit = std::min(std::max(a.data->size(), b.data->size()), kMaxFoldedBytes);
-  const std::optional<Value> merged = evaluate_on(mul, {a, b}, limit);
+  const std::optional<Value> merged =
+      evaluate_on(mul, {a, b}, static_cast<int64_t>(limit / a.type.element.bytes()));
   if (!merged) return NoMatch{"the merged constant would be large"};
   const DType type = merged->type.element;
   const auto is_sound = [&](double factor) { return rounds_well(factor, type); };

@@ -5,7 +5,6 @@
 
 #include "graph/contents.h"
 #include "graph/rewrite/constants.h"
-#include "graph/rewrite/evaluate.h"
 #include "graph/rewrite/rules/families.h"
 
 namespace fluorite {
@@ -70,7 +69,7 @@ Rewrite fold_constants(const LinkedGraph& graph, const Node& node) {
       return NoMatch{"the model would grow"};
     }
     if (!value.data && bytes <= kMaxFoldedBytes)
-      value.data = evaluate_output(graph.graph(), node, k);
+      value = evaluate_output(graph.graph(), node, k, *size);
     if (!value.data) return NoMatch{"it cannot be computed quickly"};
     results[k] = patch.constant(as_tensor(value));
   }

@@ -1,4 +1,4 @@
-#include "graph/rewrite/strided.h"
+#include "ir/strided.h"
 
 #include <algorithm>
 #include <array>
@@ -37,12 +37,11 @@ std::optional<Address> as_address(Dim address, size_t rank) {
 struct Step {
   const ScalarNode* node = nullptr;
   std::vector<size_t> operands;
-  Data data;  // Of a load.
-  Address address;
+  Address address;  // Of a load.
 };
 
 // Empty if the value has anything but constants, arithmetic and strided loads.
-std::vector<Step> steps_of(const Stage& stage, const std::function<Data(BufferId)>& data_of) {
+std::vector<Step> steps_of(const Stage& stage) {
   std::vector<Step> steps;
   std::unordered_map<const ScalarNode*, size_t> positions;
   for (const Scalar& scalar : nodes_of({stage.value})) {
@@ -51,8 +50,7 @@ std::vector<Step> steps_of(const Stage& stage, const std::function<Data(BufferId
     for (const Scalar& operand : scalar->operands) step.operands.push_back(positions.at(&*operand));
     if (scalar->op == Op::kLoad) {
       const auto address = as_address(scalar->loaded().address(), stage.extents.size());
-      step.data = data_of(scalar->loaded().buffer);
-      if (!address || !step.data || scalar->dim != 1 || !step.operands.empty()) return {};
+      if (!address || scalar->dim != 1 || !step.operands.empty()) return {};
       step.address = *address;
     } else if (scalar->op != Op::kConstant && (step.operands.empty() || scalar->op > Op::kSelect)) {
       return {};
@@ -61,14 +59,13 @@ std::vector<Step> steps_of(const Stage& stage, const std::function<Data(BufferId
   return steps;
 }
 
-Number run_step(const Step& step, const std::vector<Number>& values, const Point& point) {
+// Of any step but a load.
+Number compute_step(const Step& step, const std::vector<Number>& values) {
   const ScalarNode& node = *step.node;
   const auto operand = [&](size_t k) { return values[step.operands[k]]; };
   switch (node.op) {
     case Op::kConstant:
       return node.number;
-    case Op::kLoad:
-      return read_number(*step.data, node.type, step.address.at(point));
     case Op::kCast:
       return convert(operand(0), node.type, node.operands[0].type());
     case Op::kSelect:
@@ -89,25 +86,30 @@ bool advance(Point& point, const Point& extents) {
 
 }  // namespace
 
-bool run_strided(const Stage& stage, const std::function<Data(BufferId)>& data_of,
-                 std::span<std::byte> result) {
+bool run_strided(const Stage& stage, std::vector<Element>& result, const ElementSource& source) {
   if (stage.kind() != StageKind::kGather || stage.when != 1 || stage.active != 1) return false;
   Point extents;
   for (const Dim& extent : stage.extents) extents.push_back(extent.constant().value_or(-1));
   if (std::ranges::count(extents, 0) > 0) return true;
   const std::optional<Address> store = as_address(stage.store.address(), extents.size());
-  const std::vector<Step> steps = steps_of(stage, data_of);
+  const std::vector<Step> steps = steps_of(stage);
   if (!store || steps.empty() || std::ranges::count(extents, -1) > 0) return false;
 
-  const DType type = stage.value.type();
   std::vector<Number> values(steps.size());
-  std::vector<std::byte> element;
   Point point(extents.size());
   do {
-    for (size_t k = 0; k < steps.size(); ++k) values[k] = run_step(steps[k], values, point);
-    element.clear();
-    append_number(element, type, values.back());
-    std::ranges::copy(element, result.subspan(store->at(point) * type.bytes()).begin());
+    for (size_t k = 0; k < steps.size(); ++k) {
+      const Step& step = steps[k];
+      if (step.node->op != Op::kLoad) {
+        values[k] = compute_step(step, values);
+        continue;
+      }
+      const std::optional<Element> loaded =
+          source(step.node->loaded().buffer, step.address.at(point));
+      if (!loaded || !std::holds_alternative<Number>(*loaded)) return false;
+      values[k] = std::get<Number>(*loaded);
+    }
+    result.at(store->at(point)) = values.back();
   } while (advance(point, extents));
   return true;
 }
