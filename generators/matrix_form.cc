@@ -104,9 +104,15 @@ Dim MatrixAxes::has_tap() const {
 }
 
 bool has_matrix_form(const Stage& contraction) {
+  constexpr double kMaxPhasesPerTap = 64;
   const Reduction& sum = contraction.sum();
-  return std::ranges::all_of(std::span(sum.extents).last(sum.windows.size()),
-                             [](const Dim& taps) { return taps.constant().value_or(0) > 0; });
+  const ContractionAxes axes{.rank = sum.windows.size()};
+  double phases = 1, taps = 1;
+  for (size_t k = 0; k < axes.rank; ++k) {
+    taps *= static_cast<double>(contraction.all_extents()[axes.tap(k)].constant().value_or(0));
+    if (sum.is_transposed()) phases *= static_cast<double>(sum.windows[k].stride);
+  }
+  return phases <= kMaxPhasesPerTap * taps;
 }
 
 Stage matrix_form(const Stage& contraction, size_t joined, const Facts& facts) {

@@ -34,7 +34,7 @@ class MatrixAxes {
   const Stage& stage_;
 };
 
-// Whether every window has a known number of taps.
+// Whether every window has a known number of taps, and not almost every phase is without one.
 bool has_matrix_form(const Stage& contraction);
 
 // Along the last `joined` windows, phases that all read the same inputs become rows of one product.

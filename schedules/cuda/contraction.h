@@ -67,7 +67,7 @@ struct ContractionPlan {
   std::vector<Piece> pieces;     // Each needs a launch of its own, and one runs at any shape.
 };
 
-// Nothing for integers, or if the number of taps is symbolic.
+// Nothing for integers, or for a contraction that has no matrix form.
 std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program);
 
 }  // namespace fluorite::cuda

@@ -58,14 +58,16 @@ Stage cheapest_form(const Stage& contraction, const Program& program) {
 
 // How many rows, from the first, lie side by side in the output. More than a sector gains nothing.
 int output_run(const Stage& stage, const Program& program) {
-  constexpr unsigned kLongest = 8;
+  constexpr int64_t kLongest = 8;
+  const int64_t longest =
+      std::min(MatrixAxes(stage).rows().constant().value_or(kLongest), kLongest);
   Index at(stage.extents.size(), 0);
   const auto address = [&](unsigned row) {
     at[MatrixAxes::kRow] = row;
     return typical_value(axis_substitution(at)(stage.store.address()), program);
   };
   unsigned run = 1;
-  while (run < kLongest && address(run) == address(0) + run) ++run;
+  while (run < longest && address(run) == address(0) + run) ++run;
   return static_cast<int>(std::bit_ceil(run));
 }
 

@@ -23,9 +23,9 @@ struct Piece {
 
 // Halide adds up a kernel's shared allocations, but places every one of them at address 0. So
 // pieces give up theirs, and the kernel asks once for the most that any needs.
-class TakeSharedMemory : public IRMutator {
+class PoolResources : public IRMutator {
  public:
-  int bytes = 0;
+  int shared_bytes = 0;
 
  private:
   using IRMutator::visit;
@@ -33,11 +33,21 @@ class TakeSharedMemory : public IRMutator {
   Stmt visit(const Allocate* op) override {
     if (op->memory_type != Halide::MemoryType::GPUShared) return IRMutator::visit(op);
     const auto elements = as_const_int(simplify(op->extents.front()));
-    ensure(bytes == 0, "a block has one shared allocation");
     ensure(elements.has_value(), "shared memory has a constant size");
-    bytes = static_cast<int>(elements.value_or(0)) * op->type.bytes();
-    return Allocate::make(op->name, op->type, op->memory_type, {0}, op->condition, op->body);
+    shared_bytes =
+        std::max(shared_bytes, static_cast<int>(elements.value_or(0)) * op->type.bytes());
+    return Allocate::make(op->name, op->type, op->memory_type, {0}, op->condition,
+                          mutate(op->body));
   }
+
+  Stmt visit(const For* op) override {
+    if (op->for_type != ForType::GPUThread) return IRMutator::visit(op);
+    ensure(!threads_.defined() || equal(threads_, op->extent), "all pieces have as many threads");
+    threads_ = op->extent;
+    return op;
+  }
+
+  Expr threads_;
 };
 
 int parameter_bytes(const For* loop) {
@@ -99,18 +109,17 @@ Stmt one_kernel(std::span<const Piece> pieces, Lets& lets) {
   const Expr block = Variable::make(Halide::Int(32), first.name);
   std::vector<Expr> starts = {0};
   std::vector<Stmt> bodies;
-  int shared_bytes = 0;
+  PoolResources pool;
   for (const Piece& piece : pieces) {
-    TakeSharedMemory shared;
-    const Stmt body = shared.mutate(piece.loop->body);
-    shared_bytes = std::max(shared_bytes, shared.bytes);
+    const Stmt body = pool.mutate(piece.loop->body);
     bodies.push_back(bodies.empty() ? body
                                     : LetStmt::make(piece.loop->name, block - starts.back(), body));
     lets.emplace_back(unique_name('b'), starts.back() + piece.blocks);
     starts.push_back(Variable::make(Halide::Int(32), lets.back().first));
   }
-  const Stmt body = Allocate::make("shared", Halide::UInt(8), Halide::MemoryType::GPUShared,
-                                   {shared_bytes}, const_true(), dispatch(block, bodies, starts));
+  const Stmt body =
+      Allocate::make("shared", Halide::UInt(8), Halide::MemoryType::GPUShared, {pool.shared_bytes},
+                     const_true(), dispatch(block, bodies, starts));
   return For::make(first.name, 0, starts.back(), first.for_type, first.partition_policy,
                    first.device_api, body);
 }

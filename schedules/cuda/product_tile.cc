@@ -71,7 +71,9 @@ ProductTile::DirectSum ProductTile::direct_sum(std::vector<Halide::Var> vars, co
 
   Halide::Func sum("direct");
   vars.push_back(block_);
-  accumulate(sum(vars), translate_.value(reduction.factors[0], at),
+  // The select ties the update to its domain even where a single term uses no axis of it.
+  const Expr data = translate_.value(reduction.factors[0], at);
+  accumulate(sum(vars), select(terms.x * 0 == 0, data, data),
              translate_.value(reduction.factors[1], at));
   sum.update().never_partition_all();
   return {.func = sum, .terms = terms};
