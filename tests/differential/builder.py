@@ -171,7 +171,7 @@ class Builder(random.Random):
         suitable = [v for v in self.operands if v.dtype.kind in kinds and v.rank in ranks]
         suitable = [value for value in suitable if where(value)]
         require(bool(suitable))
-        return suitable[-1] if self.chance(0.65) else self.choice(suitable)
+        return suitable[-1] if self.chance(0.82) else self.choice(suitable)
 
     def node(self, op, *operands, **options):
         (value,) = self.node_with_outputs(1, op, *operands, **options)

@@ -18,6 +18,7 @@ from patterns import PATTERNS
 
 # Of a value's scale. It allows for a few hundred roundings; a wrong index errs by far more.
 TOLERANCE = 2e-5
+PATTERN_WEIGHT = 2.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,20 +66,25 @@ class Case:
         return {name: self.values[name].arrays[trial] for name in names}
 
 
+def repertoire(g):
+    """Often only a few kinds of step, which then meet each other again and again."""
+    steps = [functools.partial(row.grow, op=op) for op, row in OPERATORS.items()] + PATTERNS
+    weights = [row.weight for row in OPERATORS.values()] + [PATTERN_WEIGHT] * len(PATTERNS)
+    return g.choices(steps, weights, k=g.choice([3, 5, 8, 100]))
+
+
+def first_input(g):
+    g.input([g.extent() for _ in range(g.choice([1, 2, 3, 3, 4, 4]))])
+
+
 def draw(seed):
     g = Builder(seed)
-    while not g.attempt(
-        lambda g: g.input([g.extent() for _ in range(g.choice([1, 2, 3, 3, 4, 4]))])
-    ):
+    while not g.attempt(first_input):
         pass
-    weights = [row.weight for row in OPERATORS.values()]
-    steps = g.randint(3, 9)
-    while steps > 0:
-        (op,) = g.choices(list(OPERATORS), weights)
-        grow = (
-            g.choice(PATTERNS) if g.chance(0.12) else functools.partial(OPERATORS[op].grow, op=op)
-        )
-        steps -= any(g.attempt(grow) for _ in range(3))
+    steps, size = repertoire(g), g.randint(5, 22)
+    for _ in range(100):
+        if len(g.nodes) < size:
+            g.attempt(g.choice(steps))
 
     read = set().union(*map(names_read, g.nodes))
     outputs = [value.name for value in g.operands if value.name not in read or g.chance(0.05)]

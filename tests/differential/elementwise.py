@@ -100,8 +100,9 @@ def cast(g, op):
     dtype = np.dtype(g.choice(TYPES))
     x = g.pick(where=lambda value: value.exact or dtype.kind == "f")
     if x.dtype.kind == "f" and dtype.kind in "iu":  # ONNX leaves a number out of range undefined.
-        limits = np.iinfo(dtype)
-        require(x.everywhere(lambda array: (limits.min <= array) & (array <= min(limits.max, 999))))
+        require(
+            x.everywhere(lambda array: (abs(array) < 128) & ((array >= 0) | (dtype.kind == "i")))
+        )
     if op == "CastLike":
         g.node(op, x, g.constant(0, dtype))
     else:

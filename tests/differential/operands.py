@@ -37,7 +37,7 @@ def partner(g, x, dtype=None, where=lambda value: True, **bounds):
 
     old = [value for value in g.operands if suits(value)]
     if old and g.chance(0.7):
-        return g.choice(old)
+        return g.choice(old[-g.randint(1, len(old)) :])
     return g.parameter([] if g.chance(0.2) else broadcastable(g, x.shape), dtype, **bounds)
 
 
