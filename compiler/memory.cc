@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/lifetimes.h"
 #include "ir/error.h"
 
 namespace fluorite {
@@ -36,6 +37,9 @@ void place_constants(const ScheduledProgram& scheduled, MemoryPlan& plan) {
   for (const Launch& launch : scheduled.launches) {
     (program.runs_at_load(launch.kernel) ? at_load : in_runs).merge(buffers_of(launch));
   }
+  for_each_statement(program.statements, [&](const Statement& statement) {
+    for (const BufferId id : buffers_of(statement)) in_runs.insert(id);
+  });
 
   const auto place = [&](const std::set<BufferId>& buffers) {
     for (const BufferId id : buffers) {
@@ -57,39 +61,46 @@ void place_constants(const ScheduledProgram& scheduled, MemoryPlan& plan) {
   place(at_load);
 }
 
-void assign_slots(const ScheduledProgram& scheduled, MemoryPlan& plan) {
-  const Program& program = scheduled.program;
-  std::map<BufferId, const Launch*> last_use;
-  for (const Launch& launch : scheduled.launches) {
-    for (const BufferId id : buffers_of(launch)) last_use[id] = &launch;
+// Gives the number of slots.
+size_t share_slots(const Program& program, const std::map<BufferId, Lifetime>& lifetimes,
+                   std::map<BufferId, size_t>& slots) {
+  enum Event : uint8_t { kBirth, kDeath };
+  std::set<std::tuple<size_t, Event, BufferId>> events;
+  for (const auto& [id, lifetime] : lifetimes) {
+    events.insert({{lifetime.first, kBirth, id}, {lifetime.last, kDeath, id}});
   }
 
   std::vector<int64_t> typical_bytes;
   std::multimap<int64_t, size_t> free_slots;
-  for (const Launch& launch : scheduled.launches) {
-    std::set<BufferId> buffers = buffers_of(launch);
-    std::erase_if(buffers,
-                  [&](BufferId id) { return program.buffers[id].role != Role::kIntermediate; });
-    for (const BufferId id : buffers) {
-      if (plan.slots.contains(id)) continue;
-      const int64_t bytes = typical_value(padded_bytes(program.buffers[id]), program);
-      if (free_slots.empty()) {
-        free_slots.emplace(0, typical_bytes.size());
-        typical_bytes.push_back(0);
-      }
-      // The least slot that fits, or else the one that has to grow least.
-      auto chosen = free_slots.lower_bound(bytes);
-      if (chosen == free_slots.end()) --chosen;
-      const size_t slot = plan.slots[id] = chosen->second;
-      typical_bytes[slot] = std::max(typical_bytes[slot], bytes);
-      free_slots.erase(chosen);
+  for (const auto& [step, event, id] : events) {
+    if (event == kDeath) {
+      free_slots.emplace(typical_bytes[slots.at(id)], slots.at(id));
+      continue;
     }
-    for (const BufferId id : buffers) {
-      const size_t slot = plan.slots.at(id);
-      if (last_use.at(id) == &launch) free_slots.emplace(typical_bytes[slot], slot);
+    const int64_t bytes = typical_value(padded_bytes(program.buffers[id]), program);
+    if (free_slots.empty()) {
+      free_slots.emplace(0, typical_bytes.size());
+      typical_bytes.push_back(0);
     }
+    // The least slot that fits, or else the one that has to grow least.
+    auto chosen = free_slots.lower_bound(bytes);
+    if (chosen == free_slots.end()) --chosen;
+    const size_t slot = slots[id] = chosen->second;
+    typical_bytes[slot] = std::max(typical_bytes[slot], bytes);
+    free_slots.erase(chosen);
   }
-  plan.slot_count = typical_bytes.size();
+  return typical_bytes.size();
+}
+
+void place_intermediates(const ScheduledProgram& scheduled, MemoryPlan& plan) {
+  const Program& program = scheduled.program;
+  std::map<BufferId, Lifetime> in_arena, in_segments;
+  for (const auto& [id, lifetime] : find_lifetimes(scheduled)) {
+    if (program.buffers[id].role != Role::kIntermediate) continue;
+    (lifetime.is_sized_on_use ? in_segments : in_arena).emplace(id, lifetime);
+  }
+  plan.slot_count = share_slots(program, in_arena, plan.slots);
+  plan.segment_count = share_slots(program, in_segments, plan.segments);
 }
 
 }  // namespace
@@ -102,7 +113,7 @@ Dim padded_bytes(const Buffer& buffer) {
 MemoryPlan plan_memory(const ScheduledProgram& scheduled) {
   MemoryPlan plan;
   place_constants(scheduled, plan);
-  assign_slots(scheduled, plan);
+  place_intermediates(scheduled, plan);
   return plan;
 }
 

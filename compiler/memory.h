@@ -22,6 +22,11 @@ struct MemoryPlan {
   // sized at run time.
   std::map<BufferId, size_t> slots;
   size_t slot_count = 0;
+
+  // The buffers of branches and loops, and those with late sizes, share segments in the same way.
+  // Each segment is an allocation of its own, which grows just before a launch that needs more.
+  std::map<BufferId, size_t> segments;
+  size_t segment_count = 0;
 };
 
 // Of every buffer that the compiler places. Equals the runtime's FLUORITE_ALIGNMENT.

@@ -44,6 +44,8 @@ class Evaluator {
   std::vector<std::optional<Elements>> temporaries_;
 };
 
+}  // namespace
+
 void set_contents(Value& value, const Elements& elements) {
   const auto is_formula = [](const Element& one) { return std::holds_alternative<Dim>(one); };
   if (std::ranges::any_of(elements, is_formula)) {
@@ -57,8 +59,6 @@ void set_contents(Value& value, const Elements& elements) {
   }
   value.data = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
 }
-
-}  // namespace
 
 Value evaluate_output(const Graph& graph, const Node& node, size_t output, int64_t max_size) {
   Value result = graph.values[node.output(output)];

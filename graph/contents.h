@@ -14,4 +14,7 @@ Value evaluate_output(const Graph& graph, const Node& node, size_t output, int64
 // Records those of a small output in the graph.
 void infer_contents(Graph& graph, const Node& node, size_t output);
 
+// As data if all are numbers, and otherwise as formulas.
+void set_contents(Value& value, const std::vector<Element>& elements);
+
 }  // namespace fluorite

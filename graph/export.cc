@@ -5,6 +5,7 @@
 
 #include "graph/onnx/graph_writer.h"
 #include "graph/onnx/model_file.h"
+#include "graph/onnx/node_reader.h"
 #include "ir/error.h"
 
 namespace fluorite {
@@ -32,7 +33,7 @@ void import_used_domains(onnx::ModelProto& model, int standard_opset) {
   for_each_graph(*model.mutable_graph(), [&](const onnx::GraphProto& graph) {
     for (const onnx::NodeProto& node : graph.node()) used.insert(node.domain());
   });
-  const auto imported = std::move(*model.mutable_opset_import());
+  const Opsets imported = all_opsets(model);
   model.clear_opset_import();
   onnx::OperatorSetIdProto& standard = *model.add_opset_import();
   standard.set_domain("");
@@ -81,10 +82,11 @@ std::filesystem::path external_data_path(const std::filesystem::path& destinatio
 ExportedModel export_onnx(const Graph& graph, const ExportOptions& options) {
   onnx::ModelProto model = read_model_file(options.source);
   model.set_ir_version(std::max(model.ir_version(), kOldestIrVersion));
-  model.clear_functions();      // They have been inlined.
+
   model.clear_training_info();  // It names values that may be gone.
   rewrite_graph_proto(graph, *model.mutable_graph());
   import_used_domains(model, graph.opset);
+  model.clear_functions();  // They have been inlined.
 
   ExportedModel exported;
   if (model.ByteSizeLong() > options.max_model_bytes) {

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/firing.h"
 #include "graph/node.h"
 
 namespace fluorite {
@@ -22,7 +23,11 @@ struct DeclaredInput {
   std::optional<Tensor> default_value;
 };
 
-// A well-formed model of supported operators, of which only the inputs and constants have types.
+// How many nodes inlining may add to a model, and unrolling too.
+inline constexpr size_t kMaxAddedNodes = 100'000;
+
+// A well-formed model with its functions inlined, of which only the inputs and constants have
+// types. Bodies read outer values directly.
 struct OnnxGraph {
   std::string name;
   std::vector<std::pair<std::string, std::string>> metadata;
@@ -32,6 +37,10 @@ struct OnnxGraph {
   std::map<ValueId, Tensor> constants;  // Initializers and Constant nodes.
   std::vector<Node> nodes;              // Producers first.
   std::vector<ValueId> outputs;
+  bool splits_sequence_outputs = false;  // Into their tensors. Otherwise they are refused.
+
+  std::map<ValueId, size_t> declared_ranks;  // Of those inputs of bodies that have one.
+  std::vector<Firing> firings;
 };
 
 // Reads a .onnxtxt file, or a .onnx file and its external data.

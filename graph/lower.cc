@@ -2,111 +2,120 @@
 
 #include <utility>
 
+#include "graph/lowering.h"
 #include "graph/op_def.h"
 
 namespace fluorite {
-namespace {
 
 using Role = Buffer::Role;
 
-class Lowering {
- public:
-  explicit Lowering(const Graph& graph)
-      : graph_(graph),
-        program_{.name = graph.name,
-                 .metadata = graph.metadata,
-                 .bindings = graph.bindings,
-                 .guards = graph.guards,
-                 .facts = graph.facts},
-        buffers_(graph.values.size()),
-        producers_(graph.values.size()) {}
+Lowering::Lowering(const Graph& graph)
+    : source_(graph),
+      graph_(graph),
+      program_{.name = graph.name,
+               .metadata = graph.metadata,
+               .bindings = graph.bindings,
+               .facts = graph.facts,
+               .blocks = {}},
+      buffers_(graph.values.size()),
+      producers_(graph.values.size()) {}
 
-  Program run() && {
-    for (const Input& input : graph_.inputs) add_input(input);
-    for (const Node& node : graph_.nodes) add_node(node);
-    for (const ValueId output : graph_.outputs) add_output(output);
-    return std::move(program_);
-  }
+Program Lowering::run() && {
+  StatementBuilder statements(program_, nullptr, source_.guards, nullptr);
+  statements_ = &statements;
+  for (const Input& input : source_.inputs) add_input(input);
+  add_nodes(source_.nodes);
+  for (const ValueId output : source_.outputs) add_output(output);
+  statements_ = nullptr;
 
- private:
-  // Made on first use, so that constants which served only as shapes get none.
-  BufferId buffer_of(ValueId id) {
-    std::optional<BufferId>& buffer = buffers_[id];
-    if (!buffer) {
-      const Value& value = graph_.values[id];
-      buffer = program_.add_buffer({.name = value.name,
-                                    .role = value.data ? Role::kConstant : Role::kIntermediate,
-                                    .type = value.type.element,
-                                    .size = value.type.size(),
-                                    .data = value.data});
-    }
-    return *buffer;
-  }
+  program_.statements = std::move(statements).finish();
+  program_.guards = std::exchange(program_.blocks.front().guards, {});
+  return std::move(program_);
+}
 
-  // Adds a buffer, and the kernel in which `stage` fills it.
-  BufferId compute(std::string name, Stage stage, const Node* origin) {
-    const BufferId buffer = program_.add_buffer(
-        {.name = std::move(name), .type = stage.value.type(), .size = product(stage.extents)});
-    stage.store = {buffer, stage.extents, axes(stage.extents.size())};
-    if (origin) stage.origins = {origin->origin};
-    program_.kernels.push_back({.stages = {std::move(stage)}});
-    return buffer;
-  }
-
-  void add_input(const Input& input) {
-    Port port{.name = graph_.values[input.value].name,
-              .buffer = buffer_of(input.value),
-              .shape = input.declared_shape};
-    Buffer& buffer = program_.buffers[port.buffer];
-    buffer.role = Role::kInput;
-    buffer.size = product(port.shape);
-    if (input.default_value) {
-      buffer.data = input.default_value->data;
-      port.default_shape = input.default_value->shape;
-    }
-    program_.inputs.push_back(std::move(port));
-  }
-
-  void add_node(const Node& node) {
-    const OpView op(graph_, node,
-                    {.buffer_of = [&](ValueId id) { return buffer_of(id); },
-                     .add_temporary =
-                         [&](Stage stage) {
-                           return compute(node.origin.name + " (temporary)", std::move(stage),
-                                          &node);
-                         }});
-    for (size_t output = 0; output < node.outputs.size(); ++output) {
-      const std::optional<ValueId>& id = node.outputs[output];
-      if (!id) continue;
-      producers_[*id] = &node;
-      if (is_view(node, output)) {
-        buffers_[*id] = buffer_of(node.inputs[0].value());
-      } else if (!graph_.values[*id].data) {
-        program_.kernels.push_back({.stages = lower_output(op, output)});
-      }
-    }
-  }
-
-  void add_output(ValueId id) {
+BufferId Lowering::buffer_of(ValueId id) {
+  std::optional<BufferId>& buffer = buffers_[id];
+  if (!buffer) {
     const Value& value = graph_.values[id];
-    const Shape& shape = value.type.shape;
-    BufferId buffer = buffer_of(id);
-    if (program_.buffers[buffer].role != Role::kIntermediate) {
-      const Scalar copy = Scalar::load(value.type.element, {buffer, shape, axes(shape.size())});
-      buffer = compute(value.name, {.extents = shape, .value = copy}, producers_[id]);
-    }
-    program_.buffers[buffer].name = value.name;
-    program_.buffers[buffer].role = Role::kOutput;
-    program_.outputs.push_back({.name = value.name, .buffer = buffer, .shape = shape});
+    buffer = program_.add_buffer({.name = value.name,
+                                  .role = value.data ? Role::kConstant : Role::kIntermediate,
+                                  .type = value.type.element,
+                                  .size = value.type.size(),
+                                  .data = value.data});
   }
+  return *buffer;
+}
 
-  const Graph& graph_;
-  Program program_;
-  std::vector<std::optional<BufferId>> buffers_;  // By ValueId.
-  std::vector<const Node*> producers_;            // By ValueId.
-};
+BufferId Lowering::compute(std::string name, Stage stage, const Node* origin) {
+  const BufferId buffer = program_.add_buffer(
+      {.name = std::move(name), .type = stage.value.type(), .size = product(stage.extents)});
+  stage.store = {buffer, stage.extents, axes(stage.extents.size())};
+  if (origin) stage.origins = {origin->origin};
+  statements_->launch({std::move(stage)});
+  return buffer;
+}
 
-}  // namespace
+Stage Lowering::reading(ValueId id) {
+  const TensorType& type = graph_.values[id].type;
+  return {.extents = type.shape,
+          .value = Scalar::load(type.element, {buffer_of(id), type.shape, axes(type.rank())})};
+}
+
+void Lowering::add_input(const Input& input) {
+  Port port{.name = graph_.values[input.value].name,
+            .buffer = buffer_of(input.value),
+            .shape = input.declared_shape};
+  Buffer& buffer = program_.buffers[port.buffer];
+  buffer.role = Role::kInput;
+  buffer.size = product(port.shape);
+  if (input.default_value) {
+    buffer.data = input.default_value->data;
+    port.default_shape = input.default_value->shape;
+  }
+  program_.inputs.push_back(std::move(port));
+}
+
+void Lowering::add_nodes(const std::vector<Node>& nodes) {
+  for (const Node& node : nodes) {
+    for (const std::optional<ValueId>& id : node.outputs) {
+      if (id) producers_[*id] = &node;
+    }
+    is_control(node) ? add_control(node) : add_operator(node);
+  }
+}
+
+void Lowering::add_operator(const Node& node) {
+  const auto add_temporary = [&](Stage stage) {
+    return compute(node.origin.name + " (temporary)", std::move(stage), &node);
+  };
+  const OpView op(
+      graph_, node,
+      {.buffer_of = [&](ValueId id) { return buffer_of(id); }, .add_temporary = add_temporary});
+  for (size_t output = 0; output < node.outputs.size(); ++output) {
+    const std::optional<ValueId>& id = node.outputs[output];
+    if (!id) continue;
+    if (is_view(node, output)) {
+      buffers_[*id] = buffer_of(node.input(0));
+    } else if (!graph_.values[*id].data) {
+      statements_->launch(lower_output(op, output));
+    }
+  }
+}
+
+void Lowering::add_output(ValueId id) {
+  const Value& value = graph_.values[id];
+  const Shape& shape = value.type.shape;
+  BufferId buffer = buffer_of(id);
+  // The last block writes what has a late shape, since only then is all of that known and checked.
+  const bool is_late = program_.is_late(shape) || program_.is_late(program_.buffers[buffer].size);
+  if (program_.buffers[buffer].role != Role::kIntermediate || control_results_.contains(buffer) ||
+      is_late) {
+    buffer = compute(value.name, reading(id), producers_[id]);
+  }
+  program_.buffers[buffer].name = value.name;
+  program_.buffers[buffer].role = Role::kOutput;
+  program_.outputs.push_back({.name = value.name, .buffer = buffer, .shape = shape});
+}
 
 Program lower_to_stages(const Graph& graph) { return Lowering(graph).run(); }
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/unsupported.h"
+
 namespace fluorite {
 
 OpView::OpView(const Graph& graph, const Node& node, OpHooks hooks)
@@ -52,10 +54,9 @@ std::string OpView::choice(std::string_view name,
           .remedy = fmt::format("use one of {}", fmt::join(choices, ", "))});
 }
 
-void OpView::reject_unknown(size_t input, std::string_view remedy) const {
-  reject({.cause =
-              fmt::format("the contents of '{}' are not known at compile time", input_name(input)),
-          .remedy = std::string(remedy)});
+Problem OpView::unknown_contents(size_t input, std::string remedy) const {
+  return {fmt::format("the contents of '{}' are not known at compile time", input_name(input)),
+          std::move(remedy)};
 }
 
 Shape OpView::dims(size_t input) const {
@@ -63,7 +64,9 @@ Shape OpView::dims(size_t input) const {
   const std::optional<int64_t> size = input_type(input).static_size();
   if (size == 0) return {};
   if (!size || !value.is_known()) {
-    reject_unknown(input, "compute it from constants and shapes alone, in int32 or int64");
+    constexpr char kRemedy[] =
+        "give it a small, fixed shape, or compute it from constants and shapes alone";
+    throw UnknownOperand(describe(node_), unknown_contents(input, kRemedy), input);
   }
   Shape elements;
   for (int64_t position = 0; position < *size; ++position) {
@@ -80,14 +83,17 @@ std::optional<Shape> OpView::dims(std::string_view attribute, size_t input) cons
 
 std::optional<Integers> OpView::integers(std::string_view attribute, size_t input) const {
   if (!has_input(input)) return this->attribute<Integers>(attribute);
-  constexpr std::string_view kRemedy =
-      "it decides a rank or an axis, so make it a constant that is not also an input of the model";
-  if (!input_value(input).is_known() && input_type(input).size() != 0)
-    reject_unknown(input, kRemedy);
+  const auto unknown = [&] {
+    return Unsupported(describe(node_),
+                       unknown_contents(input,
+                                        "it decides a rank or an axis, so make it a constant that "
+                                        "is not also an input of the model"));
+  };
+  if (!input_value(input).is_known() && input_type(input).size() != 0) throw unknown();
   Integers list;
   for (const Dim& element : dims(input)) {
     const std::optional<int64_t> constant = element.constant();
-    if (!constant) reject_unknown(input, kRemedy);
+    if (!constant) throw unknown();
     list.push_back(*constant);
   }
   return list;

@@ -52,7 +52,7 @@ class OpView {
   // One of `choices`, and by default the first.
   std::string choice(std::string_view name, const std::vector<std::string_view>& choices) const;
 
-  // The elements of an integer input, which must be known as formulas.
+  // The elements of an integer input, as formulas. Throws UnknownOperand if they are data.
   Shape dims(size_t input) const;
   // A list that older opsets give as an attribute and newer ones as an input.
   std::optional<Shape> dims(std::string_view attribute, size_t input) const;
@@ -90,7 +90,7 @@ class OpView {
  private:
   const Value& input_value(size_t input) const;
   BufferId output_buffer(size_t output) const;
-  [[noreturn]] void reject_unknown(size_t input, std::string_view remedy) const;
+  Problem unknown_contents(size_t input, std::string remedy) const;
 
   const Graph& graph_;
   const Node& node_;

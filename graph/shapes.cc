@@ -1,19 +1,40 @@
 #include "graph/shapes.h"
 
+#include <fmt/format.h>
+
+#include <set>
+
 #include "graph/contents.h"
 #include "graph/onnx/schema.h"
 #include "graph/op_def.h"
+#include "graph/structure/tracer.h"
 #include "graph/symbols.h"
+#include "graph/unique_names.h"
 
 namespace fluorite {
 namespace {
 
-// A later node may have unified symbols that earlier values still tell apart.
-void simplify_values(Graph& graph) {
-  DimRewriter simplify = graph.facts.simplifier();
-  for (Value& value : graph.values) {
-    for (Dim& extent : value.type.shape) extent = simplify(extent);
-    for (Dim& formula : value.formulas) formula = simplify(formula);
+std::vector<ValueId> find_outputs(const Tracer& tracer) {
+  const OnnxGraph& model = tracer.model();
+  std::vector<Traced> outputs;
+  for (const ValueId id : model.outputs) {
+    outputs.push_back(tracer.meaning(id));
+    if (std::holds_alternative<ValueId>(outputs.back()) || model.splits_sequence_outputs) continue;
+    throw Error(fmt::format("output '{}'", model.value_names[id]),
+                {.cause = "it is a sequence",
+                 .remedy = "output its tensors, or join them with ConcatFromSequence"});
+  }
+  return flatten(outputs);
+}
+
+// Bodies may reuse names, and one body may be traced many times. Inputs and outputs keep theirs.
+void make_names_unique(Graph& graph, const std::vector<ValueId>& inputs) {
+  std::set<ValueId> ports(inputs.begin(), inputs.end());
+  ports.insert(graph.outputs.begin(), graph.outputs.end());
+  UniqueNames names;
+  for (const ValueId id : ports) names.claim(graph.values[id].name);
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    if (!ports.contains(id)) graph.values[id].name = names.claim(graph.values[id].name);
   }
 }
 
@@ -38,17 +59,18 @@ Graph infer_shapes(const OnnxGraph& model, const std::vector<DimRange>& ranges) 
   Graph graph{.name = model.name,
               .metadata = model.metadata,
               .opset = model.opset,
-              .nodes = model.nodes,
-              .outputs = model.outputs};
-  for (const std::string& name : model.value_names) graph.values.push_back({.name = name});
-  for (const auto& [id, tensor] : model.constants) {
-    graph.values[id].type = {tensor.type, Shape(tensor.shape.begin(), tensor.shape.end())};
-    graph.values[id].data = tensor.data;
-  }
-  declare_inputs(graph, model.inputs, ranges);
-  const auto require = [&](Guard guard) { graph.require(std::move(guard)); };
-  for (const Node& node : graph.nodes) infer_node(graph, node, require);
-  simplify_values(graph);
+              .firings = model.firings};
+  declare_inputs(graph, model, ranges);
+  graph.first_late_symbol = static_cast<int>(graph.bindings.size());
+
+  Tracer tracer(model, graph);
+  tracer.trace(model.nodes);
+  graph.outputs = find_outputs(tracer);
+
+  std::vector<ValueId> inputs;
+  for (const Input& input : graph.inputs) inputs.push_back(input.value);
+  simplify_values(graph, graph.facts, inputs, graph.nodes);
+  make_names_unique(graph, inputs);
   return graph;
 }
 

@@ -17,7 +17,8 @@ struct DimRange {
 };
 
 // Gives every value a symbolic type and every small tensor its contents, where they follow from
-// constants and symbols, and collects the guards that all this relies on.
+// constants and symbols, and collects the guards that all this relies on. No sequence is left, and
+// no If whose condition is a constant.
 Graph infer_shapes(const OnnxGraph& model, const std::vector<DimRange>& ranges);
 
 // The same for the results of one node, whose guards go to `require`.

@@ -68,27 +68,61 @@ Ranges resolve_ranges(const Graph& graph, const std::vector<DeclaredInput>& inpu
   return resolved;
 }
 
-// By ValueId: whether the value's elements reach a shape operand.
-std::vector<bool> find_shape_sources(const Graph& graph) {
-  std::vector<bool> decides_shape(graph.values.size());
-  for (const Node& node : std::views::reverse(graph.nodes)) {
-    const OpDef& def = *find_operator(node);
-    const bool result_decides = std::ranges::any_of(
-        node.outputs, [&](const std::optional<ValueId>& id) { return id && decides_shape[*id]; });
-    for (size_t input = 0; input < node.inputs.size(); ++input) {
-      const auto is_in = [&](const Operands& set) { return input < set.size() && set[input]; };
-      const bool decides =
-          is_in(def.shape_operands) || (result_decides && !is_in(def.type_operands));
-      if (const auto& id = node.inputs[input]; id && decides) decides_shape[*id] = true;
+// Works out, by ValueId, how large the value may be for its elements to be worth symbols.
+class Demand {
+ public:
+  explicit Demand(const OnnxGraph& model) : sizes_(model.value_names.size()) { visit(model.nodes); }
+
+  int64_t of(const std::optional<ValueId>& id) const { return id ? sizes_[*id] : 0; }
+
+ private:
+  void raise(const std::optional<ValueId>& id, int64_t size) {
+    if (id) sizes_[*id] = std::max(sizes_[*id], size);
+  }
+
+  void visit(const std::vector<Node>& nodes) {
+    for (const Node& node : std::views::reverse(nodes)) {
+      if (node.origin.op_type == "If" || node.origin.op_type == "Loop") {
+        visit_control(node);
+      } else {
+        visit_operator(node);
+      }
+      for (const Body& body : node.bodies) visit(body.nodes);
     }
   }
-  return decides_shape;
-}
+
+  void visit_operator(const Node& node) {
+    int64_t of_results = 0;
+    for (const std::optional<ValueId>& id : node.outputs) of_results = std::max(of_results, of(id));
+    const OpDef* def = find_operator(node);
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      const auto is_in = [&](const Operands& set) { return input < set.size() && set[input]; };
+      if (def && is_in(def->shape_operands)) raise(node.inputs[input], kMaxContents);
+      if (!def || !is_in(def->type_operands)) raise(node.inputs[input], of_results);
+    }
+  }
+
+  // Conditions and trip counts. One that comes from a whole tensor is better read back than made a
+  // formula of every element.
+  void visit_control(const Node& node) {
+    if (node.bodies.empty()) return;
+    raise(node.inputs[0], 1);
+    if (node.origin.op_type == "Loop") {
+      raise(node.inputs[1], 1);
+      return raise(node.bodies.front().outputs[0], 1);
+    }
+    for (const Body& body : node.bodies) {
+      for (size_t k = 0; k < body.outputs.size(); ++k) raise(body.outputs[k], of(node.outputs[k]));
+    }
+  }
+
+  std::vector<int64_t> sizes_;
+};
 
 class InputDeclarer {
  public:
-  InputDeclarer(Graph& graph, Ranges ranges)
-      : graph_(graph), ranges_(std::move(ranges)), decides_shape_(find_shape_sources(graph)) {}
+  InputDeclarer(Graph& graph, const OnnxGraph& model, Ranges ranges)
+      : graph_(graph), ranges_(std::move(ranges)), demand_(model) {}
 
   void declare(const DeclaredInput& input) {
     Value& value = graph_.values[input.value];
@@ -99,7 +133,7 @@ class InputDeclarer {
     }
     check_size(value.type, subject_);
     if (input.default_value) check_default(value.type, *input.default_value);
-    if (decides_shape_[input.value]) bind_elements(value);
+    bind_elements(value, demand_.of(input.value));
     graph_.inputs.push_back({input.value, value.type.shape, input.default_value});
   }
 
@@ -152,29 +186,32 @@ class InputDeclarer {
                  .remedy = "make them agree, or remove one of them"});
   }
 
-  void bind_elements(Value& value) {
+  void bind_elements(Value& value, int64_t most) {
     const std::optional<int64_t> size = value.type.static_size();
-    const bool is_index_type = value.type.element == kInt32 || value.type.element == kInt64;
-    if (!is_index_type || !size || *size > kMaxContents) return;
+    const DType type = value.type.element;
+    if ((type != kInt32 && type != kInt64 && type != kBool) || !size || *size > most) return;
     for (int64_t position = 0; position < *size; ++position) {
       const std::string name = fmt::format("{}[{}]", value.name, position);
-      value.formulas.push_back(bind(name, Binding::Source::kElement, position));
+      const Dim symbol = bind(name, Binding::Source::kElement, position);
+      value.formulas.push_back(type.is_bool() ? not_equal(symbol, 0) : symbol);
     }
   }
 
   Graph& graph_;
   Ranges ranges_;
-  std::vector<bool> decides_shape_;
+  Demand demand_;
   std::map<std::string, Dim> symbols_;
   std::string subject_;  // The input being declared.
 };
 
 }  // namespace
 
-void declare_inputs(Graph& graph, const std::vector<DeclaredInput>& inputs,
-                    const std::vector<DimRange>& ranges) {
-  InputDeclarer declarer(graph, resolve_ranges(graph, inputs, ranges));
-  for (const DeclaredInput& input : inputs) declarer.declare(input);
+void declare_inputs(Graph& graph, const OnnxGraph& model, const std::vector<DimRange>& ranges) {
+  for (const DeclaredInput& input : model.inputs) {
+    graph.values.push_back({.name = model.value_names[input.value]});
+  }
+  InputDeclarer declarer(graph, model, resolve_ranges(graph, model.inputs, ranges));
+  for (const DeclaredInput& input : model.inputs) declarer.declare(input);
 }
 
 }  // namespace fluorite

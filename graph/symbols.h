@@ -6,9 +6,8 @@
 
 namespace fluorite {
 
-// Adds the inputs to a graph that has its nodes. Each extent that varies becomes a symbol, and so
-// does each element of a small integer input that decides a shape.
-void declare_inputs(Graph& graph, const std::vector<DeclaredInput>& inputs,
-                    const std::vector<DimRange>& ranges);
+// Adds the model's inputs to an empty graph. Each extent that varies becomes a symbol, and so does
+// each element of a small integer input that decides a shape, and a lone one that decides a branch.
+void declare_inputs(Graph& graph, const OnnxGraph& model, const std::vector<DimRange>& ranges);
 
 }  // namespace fluorite

@@ -1,6 +1,7 @@
 #include "python/runner.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "python/dlpack.h"
 #include "python/numpy.h"
@@ -11,15 +12,15 @@ namespace {
 // Takes a call's outputs as the model asks for them. Works without the GIL.
 struct OutputMemory {
   const loader::Model& model;
-  std::vector<ArrayMemory> on_host;
+  std::vector<std::optional<ArrayMemory>> on_host;
   std::vector<std::shared_ptr<void>> on_device;
 
-  static void* allocate(void* user, size_t /*index*/, const DLTensor* output) noexcept try {
+  static void* allocate(void* user, size_t index, const DLTensor* output) noexcept try {
     auto& self = *static_cast<OutputMemory*>(user);
     const size_t bytes = fluorite_tensor_bytes(output);
     return output->device.device_type == kDLCPU
-               ? self.on_host.emplace_back(allocate_array_memory(bytes)).get()
-               : self.on_device.emplace_back(self.model.allocate(bytes)).get();
+               ? self.on_host[index].emplace(allocate_array_memory(bytes)).get()
+               : (self.on_device[index] = self.model.allocate(bytes)).get();
   } catch (const std::exception&) {
     return nullptr;  // The model reports which output did not fit.
   }
@@ -30,13 +31,17 @@ struct OutputMemory {
 // All that one call needs, kept for the next so that only the outputs are allocated.
 struct Runner::Call {
   explicit Call(const loader::Model& model)
-      : context(model), inputs(model.inputs().size()), outputs{.model = model} {}
+      : context(model), inputs(model.inputs().size()), outputs{.model = model} {
+    clear();
+  }
 
   void clear() {
     std::ranges::fill(inputs, DLTensor{});
     input_owners.clear();
     outputs.on_host.clear();
     outputs.on_device.clear();
+    outputs.on_host.resize(outputs.model.outputs().size());
+    outputs.on_device.resize(outputs.model.outputs().size());
   }
 
   loader::Context context;
@@ -77,13 +82,13 @@ void Runner::bind_inputs(Call& call, const nb::dict& feeds) const {
   }
 }
 
-// The model asks for its outputs in order, and puts them all on one device.
 nb::dict Runner::collect_outputs(Call& call, std::span<const DLTensor> outputs) const {
   nb::dict results;
   for (size_t i = 0; i < outputs.size(); ++i) {
     results[output_names_[i]] =
         outputs[i].device.device_type == kDLCPU
-            ? adopt_as_array(std::move(call.outputs.on_host.at(i)), outputs[i], output_dtypes_[i])
+            ? adopt_as_array(std::move(call.outputs.on_host.at(i).value()), outputs[i],
+                             output_dtypes_[i])
             : export_with_dlpack(std::move(call.outputs.on_device.at(i)), outputs[i]);
   }
   return results;

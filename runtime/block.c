@@ -20,6 +20,19 @@ fluorite_status* block_reserve(block* self, const fluorite_model* model, size_t 
   return NULL;
 }
 
+fluorite_status* block_extend(block* self, const fluorite_model* model, queue* work, size_t bytes) {
+  if (self->data && bytes <= self->capacity) return NULL;
+
+  // Doubling keeps the copies linear in the final size.
+  block larger = {0};
+  TRY(block_reserve(&larger, model, bytes > 2 * self->capacity ? bytes : 2 * self->capacity));
+  queue_copy(work, larger.data, self->data, self->capacity);
+  queue_wait(work);
+  block_release(self, model);
+  *self = larger;
+  return NULL;
+}
+
 void block_release(block* self, const fluorite_model* model) {
   if (!self->data) return;
   if (self->on_host) {

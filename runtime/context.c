@@ -26,6 +26,8 @@ static void carve_arrays(fluorite_context* context, const fluorite_plan* plan, c
   context->outputs = carve(from, outputs, sizeof(DLTensor));
   context->input_bindings = carve(from, inputs, sizeof(binding));
   context->output_bindings = carve(from, outputs, sizeof(binding));
+  context->segments = carve(from, plan->segment_count, sizeof(block));
+  context->frame.segments = (char**)carve(from, plan->segment_count, sizeof(char*));
   context->published_shapes = carve(from, extents, sizeof(int64_t));
   context->published_strides = carve(from, extents, sizeof(int64_t));
   context->frame.inputs = context->inputs;
@@ -86,6 +88,8 @@ void context_free(fluorite_context* context) {
   release_bindings(context->input_bindings, model->plan->description.input_count, model);
   release_bindings(context->output_bindings, model->plan->description.output_count, model);
   block_release(&context->arena, model);
+  for (size_t i = 0; i < model->plan->segment_count; ++i)
+    block_release(&context->segments[i], model);
   if (context->queue) queue_destroy(context->queue);
   host_release(&model->options.allocator, context);
 }
@@ -106,8 +110,17 @@ fluorite_status* context_bind(fluorite_context* context, const DLTensor* tensor,
   return NULL;
 }
 
-const fluorite_context* context_of(const fluorite_frame* frame) {
-  return (const fluorite_context*)((const char*)frame - offsetof(fluorite_context, frame));
+fluorite_context* context_of(const fluorite_frame* frame) {
+  return (fluorite_context*)((const char*)frame - offsetof(fluorite_context, frame));
+}
+
+fluorite_status* fluorite_reserve(fluorite_frame* frame, size_t segment, size_t bytes, bool keep) {
+  fluorite_context* context = context_of(frame);
+  block* home = &context->segments[segment];
+  fluorite_status* status = keep ? block_extend(home, context->model, context->queue, bytes)
+                                 : block_reserve(home, context->model, bytes);
+  frame->segments[segment] = home->data;
+  return status;
 }
 
 void fluorite_launch(const fluorite_frame* frame, const fluorite_call* calls, size_t count) {

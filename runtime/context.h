@@ -19,12 +19,15 @@ struct fluorite_context {
   bool borrows_host_memory;  // The current run copies to or from the caller's host tensors.
   fluorite_frame frame;
   block arena;
+  block* segments;
 
   // The current run's tensors, with byte offsets folded into `data`.
   DLTensor* inputs;
   DLTensor* outputs;
   binding* input_bindings;
   binding* output_bindings;
+  const DLTensor* given_outputs;  // As the caller passed them, for those placed in mid-run.
+  const fluorite_run_options* options;
 
   // What the caller sees of frame.output_shapes. It is a copy, so that an output described by one
   // call and passed to the next is checked against the new shape, not against itself.
@@ -39,4 +42,4 @@ void context_free(fluorite_context* context);
 fluorite_status* context_bind(fluorite_context* context, const DLTensor* tensor, binding* bound,
                               void** data);
 
-const fluorite_context* context_of(const fluorite_frame* frame);
+fluorite_context* context_of(const fluorite_frame* frame);

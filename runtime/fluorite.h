@@ -196,8 +196,9 @@ static inline void fluorite_context_free(fluorite_context* context) {
 
 // Checks the inputs' shapes, reserves working memory and describes the outputs. Optional.
 //
-// Inputs are as for fluorite_run(), but need data only where their values decide a shape. Each
-// output is overwritten with its device, type and shape, and null data.
+// Inputs are as for fluorite_run(), but need data only where their values decide a shape, a
+// branch or a trip count. Each output is overwritten with its device, type and shape, and null
+// data. An extent is -1 if only a run can tell it.
 //
 // Ownership: tensors are borrowed for this call only. Output shapes point into the context and
 //   last until its next successful call.
@@ -211,7 +212,8 @@ FLUORITE_NODISCARD static inline fluorite_status* fluorite_prepare(fluorite_cont
   return FLUORITE_TABLE_(context)->prepare(context, inputs, input_count, outputs, output_count);
 }
 
-// Computes the outputs. Allocates nothing once the context has seen inputs this large.
+// Computes the outputs. Allocates nothing once the context has seen inputs this large, which took
+// the same branches and as many iterations.
 //
 // Tensors are dense, row-major and aligned to their element size; `strides` may be null, and so
 // may an empty tensor's `data`. To omit an optional input, pass an all-zero DLTensor. No output may
@@ -225,12 +227,14 @@ FLUORITE_NODISCARD static inline fluorite_status* fluorite_prepare(fluorite_cont
 //
 // A CUDA model uses device tensors in place and copies host tensors. Outputs that it places are on
 // the device if any input is. With no host tensor, the run is only queued on options->stream; runs
-// of one context must be ordered, by sharing a stream or by fluorite_wait().
+// of one context must be ordered, by sharing a stream or by fluorite_wait(). A run waits for the
+// stream wherever data decides a branch, a loop or a shape.
 //
 // Ownership: tensors are borrowed until the run finishes.
 // Errors: the context stays usable.
 //   FLUORITE_INVALID_ARGUMENT: a null pointer, or a wrong count, type, device, shape, stride or
-//     alignment. Outputs are untouched.
+//     alignment. Outputs are untouched, unless the fault shows only in mid-run: in computed data,
+//     in some iteration of a loop, or in an output whose shape they decide.
 //   FLUORITE_OUT_OF_MEMORY: smaller inputs may fit.
 //   FLUORITE_DEVICE_ERROR: CUDA refused a copy or a launch. The outputs' contents are undefined.
 FLUORITE_NODISCARD static inline fluorite_status* fluorite_run(

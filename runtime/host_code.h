@@ -4,6 +4,12 @@
 
 #include "plan.h"
 
+#define FLUORITE_TRY(call)             \
+  do {                                 \
+    fluorite_status* failure = (call); \
+    if (failure) return failure;       \
+  } while (0)
+
 // Arithmetic that passes 64 bits sets dims[0], which is tested before any result is trusted.
 
 static inline fluorite_status* refuse_overflow(void) {
@@ -33,6 +39,12 @@ static inline int64_t dim_floor_div(int64_t* dims, int64_t a, int64_t b) {
 static inline int64_t dim_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t dim_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t dim_broadcast(int64_t a, int64_t b) { return a == 1 ? b : a; }
+
+static inline void dim_swap(int64_t* a, int64_t* b) {
+  const int64_t first = *a;
+  *a = *b;
+  *b = first;
+}
 
 // Has the layout of halide_buffer_t. Routines index flat memory, and check nothing.
 typedef struct routine_buffer {

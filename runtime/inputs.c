@@ -65,6 +65,29 @@ fluorite_status* inputs_bind(fluorite_context* context) {
   return NULL;
 }
 
+// In place, from the end, so that no value is overwritten before it is read.
+static void widen(int64_t* values, size_t element_bytes, size_t count) {
+  for (size_t i = count; element_bytes < sizeof(int64_t) && i-- > 0;) {
+    const unsigned char* element = (const unsigned char*)values + i * element_bytes;
+    int32_t narrow = *element;
+    if (element_bytes == sizeof narrow) memcpy(&narrow, element, sizeof narrow);
+    values[i] = narrow;
+  }
+}
+
+fluorite_status* fluorite_read(const fluorite_frame* frame, const void* data, size_t element_bytes,
+                               int64_t* values, size_t count) {
+  queue* work = context_of(frame)->queue;
+  queue_copy(work, values, data, count * element_bytes);
+  if (!queue_wait(work)) {
+    return status_new(FLUORITE_DEVICE_ERROR,
+                      PROBLEM("the device", "values that steer the run cannot be read from it",
+                              "check that the inputs' memory is valid"));
+  }
+  widen(values, element_bytes, count);
+  return NULL;
+}
+
 fluorite_status* fluorite_read_input(const fluorite_frame* frame, size_t input, int64_t* values,
                                      size_t count) {
   const fluorite_context* context = context_of(frame);
@@ -79,22 +102,10 @@ fluorite_status* fluorite_read_input(const fluorite_frame* frame, size_t input, 
   }
   TRY(check_data(data_of(tensor), bytes, role));
 
-  if (is_on_host(tensor->device)) {
-    memcpy(values, tensor->data, bytes);
-  } else {
-    queue_copy(context->queue, values, tensor->data, bytes);
-    if (!queue_wait(context->queue)) {
-      return status_new(FLUORITE_DEVICE_ERROR,
-                        PROBLEM("input '%s'", "its values cannot be read", "pass it on the host"),
-                        role.info->name);
-    }
+  if (!is_on_host(tensor->device)) {
+    return fluorite_read(frame, tensor->data, element_bytes, values, count);
   }
-
-  // Widens in place, from the end, so that no value is overwritten before it is read.
-  for (size_t i = count; element_bytes == sizeof(int32_t) && i-- > 0;) {
-    int32_t narrow;
-    memcpy(&narrow, (const char*)values + i * sizeof narrow, sizeof narrow);
-    values[i] = narrow;
-  }
+  memcpy(values, tensor->data, bytes);
+  widen(values, element_bytes, count);
   return NULL;
 }

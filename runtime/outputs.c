@@ -25,12 +25,20 @@ static DLDevice default_device(const fluorite_context* context) {
   return (DLDevice){kDLCPU, 0};
 }
 
+// Whether data decides its shape, and has yet to.
+static bool is_pending(const DLTensor* output) {
+  for (int32_t axis = 0; axis < output->ndim; ++axis) {
+    if (output->shape[axis] < 0) return true;
+  }
+  return false;
+}
+
 void outputs_resolve(fluorite_context* context) {
   const DLDevice where = default_device(context);
   for (size_t i = 0; i < description_of(context)->output_count; ++i) {
     context->outputs[i].data = NULL;
     context->outputs[i].device = where;
-    context->output_bindings[i].bytes = fluorite_tensor_bytes(&context->outputs[i]);
+
     context->output_bindings[i].placed_by_caller = false;
   }
 }
@@ -60,23 +68,29 @@ static fluorite_status* adopt(fluorite_context* context, size_t i, void* data) {
   return NULL;
 }
 
-fluorite_status* outputs_accept(fluorite_context* context, const DLTensor* outputs) {
-  for (size_t i = 0; i < description_of(context)->output_count; ++i) {
-    const DLTensor* output = &outputs[i];
-    binding* bound = &context->output_bindings[i];
-    if (!has_callers_memory(output, bound)) continue;
+static fluorite_status* accept_output(fluorite_context* context, size_t i) {
+  const DLTensor* output = &context->given_outputs[i];
+  binding* bound = &context->output_bindings[i];
+  bound->bytes = fluorite_tensor_bytes(&context->outputs[i]);
+  if (!has_callers_memory(output, bound)) return NULL;
 
-    TRY(check_layout(output, role_of(context, i), model_device(context->model)));
-    TRY(check_extents(output, role_of(context, i), context->outputs[i].shape));
-    TRY(adopt(context, i, (char*)output->data + output->byte_offset));
-    context->outputs[i].device = output->device;
-    bound->placed_by_caller = true;
+  TRY(check_layout(output, role_of(context, i), model_device(context->model)));
+  TRY(check_extents(output, role_of(context, i), context->outputs[i].shape));
+  TRY(adopt(context, i, (char*)output->data + output->byte_offset));
+  context->outputs[i].device = output->device;
+  bound->placed_by_caller = true;
+  return NULL;
+}
+
+fluorite_status* outputs_accept(fluorite_context* context) {
+  for (size_t i = 0; i < description_of(context)->output_count; ++i) {
+    if (!is_pending(&context->outputs[i])) TRY(accept_output(context, i));
   }
   return NULL;
 }
 
-static fluorite_status* place_by_callback(fluorite_context* context, size_t i,
-                                          const fluorite_run_options* options) {
+static fluorite_status* place_by_callback(fluorite_context* context, size_t i) {
+  const fluorite_run_options* options = context->options;
   const size_t bytes = context->output_bindings[i].bytes;
   void* data = options->allocate_output(options->user, i, &context->outputs[i]);
   if (data || bytes == 0) return adopt(context, i, data);
@@ -97,16 +111,25 @@ static fluorite_status* place_in_context(fluorite_context* context, size_t i) {
   return NULL;
 }
 
-fluorite_status* outputs_bind(fluorite_context* context, const fluorite_run_options* options) {
+static fluorite_status* bind_output(fluorite_context* context, size_t i) {
+  binding* bound = &context->output_bindings[i];
+  if (!bound->placed_by_caller) {
+    TRY(context->options->allocate_output ? place_by_callback(context, i)
+                                          : place_in_context(context, i));
+  }
+  return context_bind(context, &context->outputs[i], bound, &context->frame.output_data[i]);
+}
+
+fluorite_status* outputs_bind(fluorite_context* context) {
   for (size_t i = 0; i < description_of(context)->output_count; ++i) {
-    binding* bound = &context->output_bindings[i];
-    if (!bound->placed_by_caller) {
-      TRY(options->allocate_output ? place_by_callback(context, i, options)
-                                   : place_in_context(context, i));
-    }
-    TRY(context_bind(context, &context->outputs[i], bound, &context->frame.output_data[i]));
+    if (!is_pending(&context->outputs[i])) TRY(bind_output(context, i));
   }
   return NULL;
+}
+
+fluorite_status* fluorite_place_output(fluorite_frame* frame, size_t output) {
+  TRY(accept_output(context_of(frame), output));
+  return bind_output(context_of(frame), output);
 }
 
 void outputs_deliver(fluorite_context* context) {

@@ -21,11 +21,12 @@ typedef struct fluorite_frame {
   char* weights;       // The weights file's payload.
   char* derived;       // What `initialize` computed from the weights.
   char* arena;
+  char** segments;  // Never null, but with room only for what was reserved.
   int64_t threads;
 
   // Filled in by `resolve`:
   int64_t* dims;           // Its own working values, which `run` reads.
-  int64_t* output_shapes;  // Every output's extents, one output after another.
+  int64_t* output_shapes;  // Every output's extents in turn, with -1 where data decides.
   int64_t arena_bytes;
 } fluorite_frame;
 
@@ -48,9 +49,19 @@ void fluorite_launch(const fluorite_frame* frame, const fluorite_call* calls, si
 // A FLUORITE_INVALID_ARGUMENT status, with a printf-style message.
 fluorite_status* fluorite_refuse(const char* format, ...) __attribute__((format(printf, 1, 2)));
 
-// Copies the first `count` values of an int32 or int64 input to the host.
+// Copies the first `count` values of an int32, int64 or bool input to the host.
 fluorite_status* fluorite_read_input(const fluorite_frame* frame, size_t input, int64_t* values,
                                      size_t count);
+
+// The same for memory on the model's device, once all that was launched has finished.
+fluorite_status* fluorite_read(const fluorite_frame* frame, const void* data, size_t element_bytes,
+                               int64_t* values, size_t count);
+
+// Makes room in a segment, which may move it. Its contents are lost unless `keep` is set.
+fluorite_status* fluorite_reserve(fluorite_frame* frame, size_t segment, size_t bytes, bool keep);
+
+// Finds memory for an output that had an extent of -1, now that `output_shapes` has them all.
+fluorite_status* fluorite_place_output(fluorite_frame* frame, size_t output);
 
 // A weights file is this header, then the payload.
 typedef struct fluorite_weights_header {
@@ -68,12 +79,14 @@ typedef struct fluorite_plan {
   size_t derived_bytes;
   size_t scratch_bytes;  // Per thread.
   size_t dim_count;
+  size_t segment_count;
 
   // Runs once, at load. Uses `weights`, `derived`, `threads` and `dims`.
   void (*initialize)(fluorite_frame* frame);
-  // Checks the inputs' extents and every guard. Uses `inputs` and `threads`; writes no tensor.
+  // Checks the inputs' extents, and every guard that needs no more. Uses `inputs` and `threads`;
+  // writes no tensor.
   fluorite_status* (*resolve)(fluorite_frame* frame);
-  void (*run)(const fluorite_frame* frame);
+  fluorite_status* (*run)(fluorite_frame* frame);
 } fluorite_plan;
 
 // Defined by the generated code.

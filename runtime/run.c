@@ -6,7 +6,7 @@
 #include "runtime/outputs.h"
 #include "runtime/status.h"
 
-// Works out every shape from the inputs', and reserves the arena.
+// Works out the shapes that follow from the inputs', and reserves the arena.
 static fluorite_status* resolve(fluorite_context* context, const DLTensor* inputs,
                                 size_t input_count, const DLTensor* outputs, size_t output_count) {
   const fluorite_plan* plan = context->model->plan;
@@ -16,15 +16,20 @@ static fluorite_status* resolve(fluorite_context* context, const DLTensor* input
   outputs_resolve(context);
   TRY(block_reserve(&context->arena, context->model, context->frame.arena_bytes));
   context->frame.arena = context->arena.data;
+  // Kernels take the address of an empty tensor, which nothing has written.
+  for (size_t i = 0; i < plan->segment_count; ++i)
+    TRY(fluorite_reserve(&context->frame, i, 0, false));
   return NULL;
 }
 
 static fluorite_status* execute(fluorite_context* context, const DLTensor* outputs,
                                 const fluorite_run_options* options) {
-  TRY(outputs_accept(context, outputs));
+  context->given_outputs = outputs;
+  context->options = options;
+  TRY(outputs_accept(context));
   TRY(inputs_bind(context));
-  TRY(outputs_bind(context, options));
-  context->model->plan->run(&context->frame);
+  TRY(outputs_bind(context));
+  TRY(context->model->plan->run(&context->frame));
   outputs_deliver(context);
   return NULL;
 }

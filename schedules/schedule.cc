@@ -22,16 +22,32 @@ std::string to_string(const Schedule& schedule) {
   return fmt::format("{}({})", schedule.name(), fmt::join(settings, ", "));
 }
 
+std::span<const Launch> ScheduledProgram::launches_in(BlockId block) const {
+  return std::ranges::equal_range(launches, block, {},
+                                  [](const Launch& launch) { return launch.kernel.block; });
+}
+
 ScheduledProgram schedule(Program program, const Machine& machine, Scheduling scheduling) {
   KernelScheduler& fast =
       machine.device == Device::kCuda ? cuda::schedule_kernel : cpu::schedule_kernel;
   KernelScheduler& schedule_kernel = scheduling == Scheduling::kFast ? fast : schedule_plainly;
-  program.facts.assume(in_range(thread_count() - 1, kMaxElements));
 
+  const Facts everywhere = program.facts;
   std::vector<Launch> launches;
+  std::optional<BlockId> block;
   for (const Kernel& kernel : std::exchange(program.kernels, {})) {
-    std::ranges::move(schedule_kernel(kernel, program, machine), std::back_inserter(launches));
+    // Schedulers ask the program for facts, so it has those of the kernel's block.
+    if (std::exchange(block, kernel.block) != kernel.block) {
+      const std::shared_ptr<const Facts>& own = program.blocks[kernel.block].facts;
+      program.facts = own ? *own : everywhere;
+      program.facts.assume(in_range(thread_count() - 1, kMaxElements));
+    }
+    for (Launch& launch : schedule_kernel(kernel, program, machine)) {
+      launch.kernel.block = kernel.block;
+      launches.push_back(std::move(launch));
+    }
   }
+  program.facts = everywhere;
   return {.program = std::move(program), .launches = std::move(launches)};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,8 @@ struct Launch {
 struct ScheduledProgram {
   Program program;  // Its kernels have moved into `launches`.
   std::vector<Launch> launches;
+
+  std::span<const Launch> launches_in(BlockId block) const;
 };
 
 // The name under which every algorithm and schedule but the plain one can be disabled.

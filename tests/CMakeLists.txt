@@ -27,7 +27,7 @@ fluorite_test(cases fluorite_test_support)
 target_compile_definitions(cases_test PRIVATE FLUORITE_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 
 find_program(FLUORITE_PTXAS ptxas)
-fluorite_test(kernels fluorite_test_support)
+fluorite_test(kernels fluorite_loader fluorite_test_support)
 target_compile_definitions(
   kernels_test
   PRIVATE FLUORITE_C_CALLER="${CMAKE_CURRENT_SOURCE_DIR}/kernels/caller.c"

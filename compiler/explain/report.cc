@@ -86,11 +86,10 @@ class Reporter {
         {"guards", guards()},
         {"rules", list_of(plan_.rewrites, rule)}};
     all.update(report_);
-    all["intermediates"] = list_of(plan_.memory.slots, [&](const auto& entry) {
-      Report item = buffer(entry.first);
-      item["slot"] = entry.second;
-      return item;
-    });
+    all["intermediates"] = placements(plan_.memory.slots, "slot");
+    for (Report& item : placements(plan_.memory.segments, "segment")) {
+      all["intermediates"].push_back(std::move(item));
+    }
     all["refused_fusions"] = list_of(plan_.refusals, [&](const auto& entry) {
       Report item = buffer(entry.first);
       item["reason"] = entry.second.reason;
@@ -120,6 +119,14 @@ class Reporter {
                          value == values_.end() ? Shape{buffer.size} : value->second->type.shape);
     item["buffer"] = id;
     return item;
+  }
+
+  Report placements(const std::map<BufferId, size_t>& places, const char* kind) const {
+    return list_of(places, [&](const auto& entry) {
+      Report item = buffer(entry.first);
+      item[kind] = entry.second;
+      return item;
+    });
   }
 
   Report amount(const Dim& formula) const {
@@ -206,8 +213,8 @@ class Reporter {
   // Gives the numbers of those that a run launches.
   std::vector<size_t> add_kernels(BlockId block, const Strings& conditions) {
     std::vector<size_t> numbers;
-    for (const Launch& launch : plan_.scheduled.launches) {
-      if (launch.kernel.block != block || launch.calls.empty()) continue;
+    for (const Launch& launch : plan_.scheduled.launches_in(block)) {
+      if (launch.calls.empty()) continue;
       const bool at_load = program_.runs_at_load(launch.kernel);
       Report& list = report_[at_load ? "load_time_kernels" : "kernels"];
       if (!at_load) numbers.push_back(list.size());

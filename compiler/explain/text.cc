@@ -67,7 +67,8 @@ std::string step(const Report& item) {
 }
 
 std::string intermediate(const Report& item) {
-  return fmt::format("{} in slot {}", tensor(item), item["slot"].dump());
+  const char* place = item.contains("slot") ? "slot" : "segment";
+  return fmt::format("{} in {} {}", tensor(item), place, item[place].dump());
 }
 
 std::string refusal(const Report& item) { return text(item["name"]) + ": " + text(item["reason"]); }

@@ -50,13 +50,21 @@ void CWriter::open_step(std::string_view result, std::string_view name) {
 
 void CWriter::open_if(const Dim& condition) {
   open(fmt::format("if ({})", value(condition)));
-  conditional_values_.emplace_back();
+  open_scope();
 }
 
 void CWriter::close_if() {
-  for (const Dim& dim : conditional_values_.back()) values_.erase(dim);
-  conditional_values_.pop_back();
+  close_scope();
   close();
+}
+
+void CWriter::close_scope() {
+  for (const Dim& dim : scopes_.back()) values_.erase(dim);
+  scopes_.pop_back();
+}
+
+void CWriter::declare(const Dim& symbol) {
+  values_.emplace(symbol, fmt::format("d[{}]", reserve()));
 }
 
 size_t CWriter::reserve(size_t count) { return std::exchange(slots_, slots_ + count); }
@@ -65,7 +73,7 @@ void CWriter::define(const Dim& symbol, std::string_view expression) {
   const std::string slot = fmt::format("d[{}]", reserve());
   line("{} = {};", slot, expression);
   values_.emplace(symbol, slot);
-  if (!conditional_values_.empty()) conditional_values_.back().push_back(symbol);
+  if (!scopes_.empty()) scopes_.back().push_back(symbol);
 }
 
 std::string CWriter::value(const Dim& dim) {

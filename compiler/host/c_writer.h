@@ -30,14 +30,19 @@ class CWriter {
   // A function of the frame. What it computes is known to those that follow it.
   void open_step(std::string_view result, std::string_view name);
 
-  // What is computed under the condition is forgotten at its end.
+  // What is computed in a scope is forgotten at its end, as it must be if the code there may be
+  // skipped or repeated. An `if` is one.
+  void open_scope() { scopes_.emplace_back(); }
+  void close_scope();
   void open_if(const Dim& condition);
   void close_if();
 
-  // A C expression for `dim` that stays valid for the rest of the run.
+  // A C expression for `dim` that stays valid for the rest of the scope.
   std::string value(const Dim& dim);
   // Gives a symbol its value.
   void define(const Dim& symbol, std::string_view expression);
+  // Gives a symbol the next slot, which statements then assign to.
+  void declare(const Dim& symbol);
   // The first of `count` slots that no Dim uses.
   size_t reserve(size_t count = 1);
 
@@ -59,7 +64,7 @@ class CWriter {
   size_t depth_ = 0;
   size_t slots_ = 1;  // The first is the overflow flag.
   DimMap<std::string> values_;
-  std::vector<std::vector<Dim>> conditional_values_;
+  std::vector<std::vector<Dim>> scopes_;
 };
 
 }  // namespace fluorite

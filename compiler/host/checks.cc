@@ -12,6 +12,24 @@ using Source = Binding::Source;
 
 std::string input_subject(const Port& input) { return fmt::format("input '{}'", input.name); }
 
+void check_size(CWriter& c, const Buffer& buffer) {
+  if (buffer.size.constant()) return;
+  const bool is_input = buffer.role == Buffer::Role::kInput;
+  c.require({.condition = at_most(buffer.size, kMaxElements),
+             .subject = fmt::format("{} '{}'", is_input ? "input" : "tensor", buffer.name),
+             .cause = Message("it would have {} elements, and the limit is {}",
+                              {buffer.size, Dim(kMaxElements)}),
+             .remedy = "split the work into smaller calls"});
+}
+
+// Whether its size is worked out with the inputs' shapes, and not only when a block writes it.
+bool is_sized_at_start(const Plan& plan, BufferId id) {
+  const Program& program = plan.scheduled.program;
+  const Buffer& buffer = program.buffers[id];
+  return buffer.role == Buffer::Role::kInput || plan.memory.slots.contains(id) ||
+         (buffer.role == Buffer::Role::kOutput && !program.is_late(buffer.size));
+}
+
 class Checks {
  public:
   Checks(CWriter& c, const Plan& plan) : c_(c), plan_(plan), program_(plan.scheduled.program) {}
@@ -132,16 +150,10 @@ class Checks {
     std::unordered_set<Dim, DimHash> checked;
     for (BufferId id = 0; id < program_.buffers.size(); ++id) {
       const Buffer& buffer = program_.buffers[id];
-      const bool is_input = buffer.role == Buffer::Role::kInput;
-      const bool exists =
-          is_input || buffer.role == Buffer::Role::kOutput || plan_.memory.slots.contains(id);
-      if (!exists || buffer.size.constant() || !checked.insert(buffer.size).second) continue;
-      c_.require({.condition = at_most(buffer.size, kMaxElements),
-                  .subject = fmt::format("{} '{}'", is_input ? "input" : "tensor", buffer.name),
-                  .cause = Message("it would have {} elements, and the limit is {}",
-                                   {buffer.size, Dim(kMaxElements)}),
-                  .remedy = "split the work into smaller calls"});
+      if (is_sized_at_start(plan_, id) && checked.insert(buffer.size).second)
+        check_size(c_, buffer);
     }
+    check_block(c_, plan_, 0);
   }
 
   CWriter& c_;
@@ -156,6 +168,17 @@ class Checks {
 
 std::vector<std::string> write_checks(CWriter& c, const Plan& plan) {
   return Checks(c, plan).write();
+}
+
+void check_block(CWriter& c, const Plan& plan, BlockId block) {
+  const Program& program = plan.scheduled.program;
+  for (const Guard& guard : program.blocks[block].guards) c.require(guard);
+  std::unordered_set<Dim, DimHash> checked;
+  for (const Launch& launch : plan.scheduled.launches_in(block)) {
+    const BufferId id = launch.kernel.stages.front().store.buffer;
+    const Buffer& buffer = program.buffers[id];
+    if (!is_sized_at_start(plan, id) && checked.insert(buffer.size).second) check_size(c, buffer);
+  }
 }
 
 }  // namespace fluorite

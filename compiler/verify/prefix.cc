@@ -25,6 +25,7 @@ OnnxGraph prefix_of(OnnxGraph model, size_t count) {
   add_reads(std::span(model.nodes).subspan(count), needed);
   model.nodes.resize(count);
   model.outputs.clear();
+  model.splits_sequence_outputs = true;
   for (const Node& node : model.nodes) {
     for (const std::optional<ValueId>& id : node.outputs) {
       if (id && needed.contains(*id)) model.outputs.push_back(*id);

@@ -55,7 +55,7 @@ loader::Tensor made_up_input(const Program& program, size_t input, DLDataType ty
   std::vector<std::byte> bound;
   for (const Binding& binding : program.bindings) {
     if (binding.source != Binding::Source::kElement || binding.input != input) continue;
-    append_number(bound, dtype_of(type), value_at(binding.symbol, sizes));
+    append_number(bound, dtype_of(type), convert(value_at(binding.symbol, sizes), dtype_of(type)));
   }
   if (!bound.empty()) tensor.bytes = std::move(bound);
   return tensor;
@@ -68,7 +68,13 @@ std::vector<Sizes> trial_sizes(const Program& program, const Feeds& given, std::
     Sizes wanted;
     for (const Binding& binding : program.bindings) {
       const bool is_late = binding.source == Binding::Source::kStatement;
-      wanted.push_back(is_late ? 1 : wanted_size(binding, attempt, random));
+      const bool is_flag = binding.source == Binding::Source::kElement &&
+                           program.buffers[program.inputs[binding.input].buffer].type.is_bool();
+      if (is_late || is_flag) {
+        wanted.push_back(is_late ? 1 : static_cast<int64_t>(attempt % 2));
+      } else {
+        wanted.push_back(wanted_size(binding, attempt, random));
+      }
     }
     std::set<int> pinned;
     for (const auto& [id, value] : decided) wanted[*pinned.insert(id).first] = value;

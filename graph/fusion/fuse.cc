@@ -15,13 +15,26 @@ namespace {
 using Role = Buffer::Role;
 using Stages = std::vector<Stage>;
 
+constexpr Refusal kReadOutside{
+    "a branch, a loop or a wait of the host comes before one of its uses"};
 constexpr Refusal kComputedAtLoad{"it is constant, and so is computed once, at load"};
 
-void mark_derived_buffers(Program& program) {
+// Those that the caller or the host reads.
+std::set<BufferId> buffers_read_by_no_kernel(const Program& program) {
+  std::set<BufferId> buffers;
+  for (const Port& output : program.outputs) buffers.insert(output.buffer);
+  for_each_statement(program.statements, [&](const Statement& statement) {
+    for (const BufferId id : buffers_of(statement)) buffers.insert(id);
+  });
+  return buffers;
+}
+
+void mark_derived_buffers(Program& program, const std::set<BufferId>& excluded) {
   const auto is_constant = [&](const Stage& stage) { return program.is_constant(stage); };
   for (const Kernel& kernel : program.kernels) {
-    Buffer& buffer = program.buffers[kernel.stages.front().store.buffer];
-    if (buffer.role == Role::kIntermediate && buffer.size.constant() &&
+    const BufferId id = kernel.stages.front().store.buffer;
+    Buffer& buffer = program.buffers[id];
+    if (!excluded.contains(id) && !buffer.accumulates && buffer.size.constant() &&
         std::ranges::all_of(kernel.stages, is_constant)) {
       buffer.role = Role::kDerived;
     }
@@ -39,15 +52,18 @@ Dim same_batch(const Stage& producer, const Stage& consumer) {
   return 1;
 }
 
-// The live stages, by the buffer that each writes and the buffers that it reads.
+// The live stages of one block, by the buffer that each writes and the buffers that it reads.
 class Fuser {
  public:
-  explicit Fuser(const Program& program) : program_(program) {
-    for (const Kernel& kernel : std::views::reverse(program.kernels)) {
+  // `kept` has the buffers that are read outside the block.
+  Fuser(const Program& program, BlockId block, const std::set<BufferId>& kept)
+      : program_(program), facts_(program.facts_in(block)), kept_(kept) {
+    const auto own = std::ranges::equal_range(program.kernels, block, {}, &Kernel::block);
+    for (const Kernel& kernel : std::views::reverse(own)) {
       const BufferId buffer = kernel.stages.front().store.buffer;
-      if (role(buffer) != Role::kOutput && readers_[buffer].empty()) continue;
+      if (!kept_.contains(buffer) && readers_[buffer].empty()) continue;
       order_.push_back(buffer);
-      DimRewriter unify = program.facts.simplifier();
+      DimRewriter unify = facts_.simplifier();
       for (const Stage& stage : kernel.stages) add(transform_dims(stage, std::ref(unify)));
     }
     std::ranges::reverse(order_);
@@ -82,6 +98,15 @@ class Fuser {
     std::vector<Kernel> kernels;
     for (const BufferId buffer : order_) append_kernels(buffer, kernels);
     return kernels;
+  }
+
+  std::vector<BufferId> buffers_from_outside() {
+    std::vector<BufferId> buffers;
+    for (const auto& [buffer, readers] : readers_) {
+      const bool is_computed = role(buffer) != Role::kInput && role(buffer) != Role::kConstant;
+      if (is_computed && !readers.empty() && writers_[buffer].empty()) buffers.push_back(buffer);
+    }
+    return buffers;
   }
 
  private:
@@ -143,29 +168,27 @@ class Fuser {
     const Stage plain = producer.kind() == StageKind::kContract ? direct_form(producer) : producer;
     Stage otherwise = consumer;
     otherwise.active = both(consumer.active, negation(hope));
-    const auto general = inline_producer(plain, otherwise, program_.facts, Division::kAllow);
+    const auto general = inline_producer(plain, otherwise, facts_, Division::kAllow);
     return general ? if_schedulable({*fast, *general}) : general.refusal();
   }
 
   Attempt<Stages> inlined(const Stage& producer, const Stage& consumer) const {
-    const Facts& facts = program_.facts;
     if (crosses_load_time(producer, consumer) && !worth_recomputing_constant(producer)) {
       return kComputedAtLoad;
     }
-    const auto fused = inline_producer(producer, consumer, facts);
+    const auto fused = inline_producer(producer, consumer, facts_);
     if (fused) return if_schedulable({*fused});
 
     const Dim hope = same_batch(producer, consumer);
     if (hope.constant() || consumer.reduction) return fused.refusal();
-    const auto fast = inline_producer(specialize(producer, hope, facts),
-                                      specialize(consumer, hope, facts), facts);
+    const auto fast = inline_producer(specialize(producer, hope, facts_),
+                                      specialize(consumer, hope, facts_), facts_);
     return with_fallback(fast, hope, producer, consumer);
   }
 
   Attempt<Stages> absorbed(const Stage& producer, const Stage& consumer) const {
-    const Facts& facts = program_.facts;
     if (crosses_load_time(producer, consumer)) return kComputedAtLoad;
-    const auto fused = absorb_consumer(producer, consumer, facts);
+    const auto fused = absorb_consumer(producer, consumer, facts_);
     if (fused) return if_schedulable({*fused});
 
     // A residual with extents of its own might broadcast the contraction's result.
@@ -176,13 +199,13 @@ class Fuser {
     }
     const Dim hope = without_broadcasts({loads.front()->loaded().address()});
     if (hope.constant()) return fused.refusal();
-    const auto fast = absorb_consumer(producer, specialize(consumer, hope, facts), facts);
+    const auto fast = absorb_consumer(producer, specialize(consumer, hope, facts_), facts_);
     return with_fallback(fast, hope, producer, consumer);
   }
 
   // Whether one formula gives every element.
   bool can_be_inlined(BufferId buffer) {
-    if (role(buffer) == Role::kOutput || writers_[buffer].size() != 1) return false;
+    if (kept_.contains(buffer) || writers_[buffer].size() != 1) return false;
     const Stage& producer = stages_.at(*writers_[buffer].begin());
     return !producer.reduction && producer.when == 1;
   }
@@ -206,6 +229,7 @@ class Fuser {
 
   std::optional<Refusal> absorb_reader(BufferId buffer) {
     if (role(buffer) == Role::kOutput) return Refusal{"it is an output"};
+    if (kept_.contains(buffer)) return kReadOutside;
     if (readers_[buffer].size() != 1) return Refusal{"it has several readers"};
     if (writers_[buffer].size() > kMaxAbsorbingStages) return Refusal{"it has too many pieces"};
 
@@ -226,7 +250,7 @@ class Fuser {
     Kernel gathers;
     const size_t first = kernels.size();
     for (const Key& key : writers_[buffer]) {
-      Stage stage = simplify(stages_.at(key), program_.facts);
+      Stage stage = simplify(stages_.at(key), facts_);
       if (stage.kind() == StageKind::kGather) {
         gathers.stages.push_back(std::move(stage));
         continue;
@@ -238,6 +262,8 @@ class Fuser {
   }
 
   const Program& program_;
+  const Facts& facts_;
+  const std::set<BufferId>& kept_;
   std::vector<BufferId> order_;
   std::map<Key, Stage> stages_;
   std::map<BufferId, std::set<Key>> writers_, readers_;
@@ -248,10 +274,26 @@ class Fuser {
 
 Fused fuse(Program program, Joining joining) {
   std::erase_if(program.kernels, [](const Kernel& kernel) { return kernel.stages.empty(); });
-  mark_derived_buffers(program);
-  Fuser fuser(program);
-  Refusals refusals = joining == Joining::kOn ? fuser.join() : Refusals();
-  program.kernels = fuser.kernels();
+  std::set<BufferId> kept = buffers_read_by_no_kernel(program);
+  mark_derived_buffers(program, kept);
+
+  // Last block first. A loop's later blocks reach its earlier ones only through moves.
+  Refusals refusals;
+  std::vector<Kernel> reversed;
+  for (BlockId block = program.blocks.size(); block-- > 0;) {
+    Fuser fuser(program, block, kept);
+    if (joining == Joining::kOn) refusals.merge(fuser.join());
+    std::vector<Kernel> kernels = fuser.kernels();
+    for (Kernel& kernel : std::views::reverse(kernels)) {
+      kernel.block = block;
+      reversed.push_back(std::move(kernel));
+    }
+    for (const BufferId buffer : fuser.buffers_from_outside()) {
+      if (kept.insert(buffer).second) refusals.emplace(buffer, kReadOutside);
+    }
+  }
+  program.kernels = {std::make_move_iterator(reversed.rbegin()),
+                     std::make_move_iterator(reversed.rend())};
   return {.program = std::move(program), .refusals = std::move(refusals)};
 }
 

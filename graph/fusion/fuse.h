@@ -24,6 +24,8 @@ struct Fused {
 // Drops kernels that no output needs, moves those that depend only on constants to load time, and
 // joins the rest wherever that saves a pass over memory without repeating much work.
 //
+// Only kernels of one block are joined.
+//
 // Expects one kernel per buffer, as lowering gives. Takes time linear in the number of kernels.
 Fused fuse(Program program, Joining joining);
 

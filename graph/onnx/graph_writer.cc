@@ -10,6 +10,7 @@
 #include "graph/body.h"
 #include "graph/onnx/schema.h"
 #include "graph/unique_names.h"
+#include "ir/error.h"
 
 namespace fluorite {
 namespace {
@@ -135,7 +136,17 @@ class GraphWriter {
     }
   }
 
+  // A function's nodes have the function's opset, but a graph has only one.
+  void check_opset(const Node& node) const {
+    if (!node.domain.empty() || is_unchanged_in(node, graph_.opset)) return;
+    throw Error(
+        fluorite::describe(node),
+        {.cause = "the operator is different in the model's opset, " + std::to_string(graph_.opset),
+         .remedy = "convert the model to the node's opset with onnx.version_converter"});
+  }
+
   void write_node(const Node& node, onnx::GraphProto& scope) {
+    check_opset(node);
     onnx::NodeProto& proto = *scope.add_node();
     proto.set_op_type(node.origin.op_type == kBind ? "Identity" : node.origin.op_type);
     if (!node.domain.empty()) proto.set_domain(node.domain);
@@ -159,7 +170,7 @@ class GraphWriter {
     for (const std::optional<ValueId>& id : node.outputs) proto.add_output(id ? define(*id) : "");
   }
 
-  // Nodes without a name were given one, for messages, that starts with '#'.
+  // Nodes without a name were given one, for messages, that starts with '#' unless it is inlined.
   void copy_notes(const Origin& origin, onnx::NodeProto& proto) {
     if (!origin.name.starts_with('#')) proto.set_name(node_names_.claim(origin.name));
     if (std::cmp_greater_equal(origin.position, source_nodes_.size())) return;

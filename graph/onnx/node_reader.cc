@@ -1,15 +1,15 @@
 #include "graph/onnx/node_reader.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "graph/onnx/model_file.h"
-#include "graph/onnx/schema.h"
 #include "graph/onnx/tensor.h"
 #include "graph/op_def.h"
+#include "graph/structure/operators.h"
 #include "ir/error.h"
 #include "ir/number.h"
 
@@ -18,58 +18,99 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Finds the unsupported operators in a graph, its bodies and the functions that they call.
+class Survey {
+ public:
+  explicit Survey(const Functions& functions) : functions_(functions) {}
+
+  void visit(const NodeProtos& nodes, bool in_branch) {
+    for (int index = 0; index < nodes.size(); ++index) {
+      const Node node = identify(nodes[index], index);
+      const onnx::FunctionProto* callee = functions_.find(nodes[index]);
+      if (callee && visited_.emplace(callee, in_branch).second) visit(callee->node(), in_branch);
+      if (!callee && !is_supported(node)) {
+        const std::string prefix = node.domain.empty() ? "" : node.domain + ".";
+        unsupported_[prefix + node.origin.op_type].insert(node.origin);
+        is_fatal_ |= !in_branch;
+      }
+      for (const onnx::AttributeProto& attribute : nodes[index].attribute()) {
+        visit(attribute.g().node(), in_branch || node.origin.op_type == "If");
+      }
+    }
+  }
+
+  bool is_fatal() const { return is_fatal_; }
+
+  std::string listing() const {
+    std::string text;
+    for (const auto& [op_type, nodes] : unsupported_) {
+      const std::string count =
+          nodes.size() == 1 ? "1 node," : fmt::format("{} nodes, such as", nodes.size());
+      text += fmt::format("\n            {} ({} '{}')", op_type, count, nodes.begin()->name);
+    }
+    return text;
+  }
+
+ private:
+  const Functions& functions_;
+  std::set<std::pair<const onnx::FunctionProto*, bool>> visited_;
+  std::map<std::string, std::set<Origin>> unsupported_;  // By operator.
+  bool is_fatal_ = false;
+};
+
+template <typename T>
+Tensor make_tensor(DType type, std::vector<int64_t> shape, const std::vector<T>& elements) {
+  std::vector<std::byte> bytes;
+  for (const T element : elements) append_number(bytes, type, element);
+  return {type, std::move(shape), std::make_shared<const std::vector<std::byte>>(std::move(bytes))};
+}
+
+}  // namespace
+
 std::string canonical_domain(const std::string& domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
-Node identify(const onnx::NodeProto& proto, size_t position) {
+std::optional<int> find_opset(const Opsets& imports, const std::string& domain) {
+  for (const onnx::OperatorSetIdProto& opset : imports) {
+    if (canonical_domain(opset.domain()) != domain) continue;
+    return static_cast<int>(std::clamp<int64_t>(opset.version(), 0, INT32_MAX));
+  }
+  return std::nullopt;
+}
+
+Opsets all_opsets(const onnx::ModelProto& model) {
+  Opsets all = model.opset_import();
+  for (const onnx::FunctionProto& function : model.functions()) {
+    for (const onnx::OperatorSetIdProto& opset : function.opset_import()) {
+      if (!find_opset(all, canonical_domain(opset.domain()))) *all.Add() = opset;
+    }
+  }
+  return all;
+}
+
+Node identify(const onnx::NodeProto& proto, size_t index) {
   std::string name = proto.name();
   if (name.empty()) {
-    name = fmt::format("#{} -> {}", position, proto.output().empty() ? "nothing" : proto.output(0));
+    name = fmt::format("#{} -> {}", index, proto.output().empty() ? "nothing" : proto.output(0));
   }
-  return {.origin = {.position = position, .name = name, .op_type = proto.op_type()},
+  return {.origin = {.position = index, .name = name, .op_type = proto.op_type()},
           .domain = canonical_domain(proto.domain())};
 }
 
-// Operator -> the names of the nodes that use it.
-using Uses = std::map<std::string, std::vector<std::string>>;
-
-void collect_unsupported(const onnx::GraphProto& graph, Uses& unsupported) {
-  for (int position = 0; position < graph.node_size(); ++position) {
-    const Node node = identify(graph.node(position), position);
-    if (!is_constant(node) && !find_operator(node)) {
-      const std::string prefix = node.domain.empty() ? "" : node.domain + ".";
-      unsupported[prefix + node.origin.op_type].push_back(node.origin.name);
-    }
-    for (const onnx::AttributeProto& attribute : graph.node(position).attribute()) {
-      if (attribute.has_g()) collect_unsupported(attribute.g(), unsupported);
-    }
-  }
+bool is_supported(const Node& node) {
+  return is_constant(node) || find_operator(node) || find_structure(node);
 }
 
-void check_supported(const onnx::GraphProto& graph, const fs::path& path) {
-  Uses unsupported;
-  collect_unsupported(graph, unsupported);
-  if (unsupported.empty()) return;
-  std::string cause = "it uses operators that are not supported:";
-  for (const auto& [op_type, nodes] : unsupported) {
-    const std::string count =
-        nodes.size() == 1 ? "1 node," : fmt::format("{} nodes, such as", nodes.size());
-    cause += fmt::format("\n            {} ({} '{}')", op_type, count, nodes.front());
-  }
+void check_supported(const onnx::ModelProto& model, const Functions& functions,
+                     const fs::path& path) {
+  Survey survey(functions);
+  survey.visit(model.graph().node(), /*in_branch=*/false);
+  if (!survey.is_fatal()) return;
   throw Error(describe_model(path),
-              {.cause = cause,
+              {.cause = "it uses operators that are not supported:" + survey.listing(),
                .remedy = "express them with the operators in docs/operators.md, or cut them out "
                          "of the model with onnx.utils.extract_model"});
-}
-
-int imported_opset(const onnx::ModelProto& model, const Node& node) {
-  for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
-    if (canonical_domain(opset.domain()) != node.domain) continue;
-    return static_cast<int>(std::clamp<int64_t>(opset.version(), 0, INT32_MAX));
-  }
-  throw Error(describe(node), {.cause = "the model imports no opset for the operator's domain",
-                               .remedy = "add one to opset_import; a download may be incomplete"});
 }
 
 Attribute read_attribute(const onnx::AttributeProto& proto, const Node& node,
@@ -84,6 +125,8 @@ Attribute read_attribute(const onnx::AttributeProto& proto, const Node& node,
       return proto.s();
     case Proto::TENSOR:
       return read_tensor(proto.t(), path, describe(node));
+    case Proto::SPARSE_TENSOR:
+      return read_tensor(proto.sparse_tensor(), path, describe(node));
     case Proto::INTS:
       return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
     case Proto::FLOATS:
@@ -94,40 +137,26 @@ Attribute read_attribute(const onnx::AttributeProto& proto, const Node& node,
       throw Error(describe(node),
                   {.cause = fmt::format("its attribute '{}' has the unsupported type {}",
                                         proto.name(), Proto::AttributeType_Name(proto.type())),
-                   .remedy = "give it as numbers, text or a dense tensor"});
+                   .remedy = "give it as numbers, text or a tensor"});
   }
 }
 
-template <typename T>
-Tensor make_tensor(DType type, std::vector<int64_t> shape, const std::vector<T>& elements) {
-  std::vector<std::byte> bytes;
-  for (const T element : elements) append_number(bytes, type, element);
-  return {type, std::move(shape), std::make_shared<const std::vector<std::byte>>(std::move(bytes))};
-}
-
-}  // namespace
-
-std::vector<Node> read_nodes(const onnx::ModelProto& model, const fs::path& path) {
-  check_supported(model.graph(), path);
-  std::vector<Node> nodes;
-  for (const onnx::NodeProto& proto : model.graph().node()) {
-    Node node = identify(proto, nodes.size());
-    node.opset = imported_opset(model, node);
-    check_signature(proto, node);
-    for (const onnx::AttributeProto& attribute : proto.attribute()) {
-      node.attributes.emplace(attribute.name(), read_attribute(attribute, node, path));
-    }
-    nodes.push_back(std::move(node));
+void check_bodies(const Node& node) {
+  const bool is_if = node.origin.op_type == "If", is_loop = node.origin.op_type == "Loop";
+  const size_t inputs = is_if ? 0 : node.inputs.size();
+  // A Loop's body gives the condition first. The Loop need not name all that follows.
+  const size_t outputs =
+      is_loop ? std::max(node.outputs.size() + 1, inputs - 1) : node.outputs.size();
+  for (const Body& body : node.bodies) {
+    const bool has_outputs =
+        is_loop ? body.outputs.size() >= outputs : body.outputs.size() == outputs;
+    if (body.inputs.size() == inputs && has_outputs) continue;
+    throw Error(
+        describe(node),
+        {.cause = fmt::format("its '{}' has {} inputs and {} outputs, but needs {} and {}",
+                              body.name, body.inputs.size(), body.outputs.size(), inputs, outputs),
+         .remedy = "make the node follow the operator's specification"});
   }
-  return nodes;
-}
-
-int standard_opset(const onnx::ModelProto& model) {
-  const auto is_standard = [](const auto& opset) {
-    return canonical_domain(opset.domain()).empty();
-  };
-  return std::ranges::any_of(model.opset_import(), is_standard) ? imported_opset(model, {})
-                                                                : kOldestOpset;
 }
 
 bool is_constant(const Node& node) {

@@ -105,6 +105,10 @@ void check_signature(const onnx::NodeProto& proto, const Node& node) {
   }
 }
 
+bool is_unchanged_in(const Node& node, int opset) {
+  return find_schema(node, opset) == find_schema(node, node.opset);
+}
+
 void check_input_types(const Graph& graph, const Node& node) {
   const auto& parameters = schema_of(node).inputs();
   std::map<std::string, const Value*> first_with_constraint;

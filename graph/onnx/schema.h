@@ -22,6 +22,9 @@ int element_code(DType type);
 // read into `node`.
 void check_signature(const onnx::NodeProto& proto, const Node& node);
 
+// Whether the node's operator has the same definition in another opset as in its own.
+bool is_unchanged_in(const Node& node, int opset);
+
 // Checks the element types of the node's inputs.
 void check_input_types(const Graph& graph, const Node& node);
 

@@ -7,9 +7,11 @@
 #include <charconv>
 #include <fstream>
 #include <span>
+#include <utility>
 
 #include "graph/onnx/schema.h"
 #include "ir/error.h"
+#include "ir/number.h"
 
 namespace fluorite {
 namespace {
@@ -106,6 +108,43 @@ size_t element_count(const std::vector<int64_t>& shape, const std::string& subje
   return count;
 }
 
+[[noreturn]] void reject_indices(const std::string& subject, std::string cause) {
+  throw Error(subject, {.cause = std::move(cause),
+                        .remedy = "give one int64 position or one row of coordinates for each "
+                                  "value, in ascending order and with none repeated"});
+}
+
+// The row-major position of each of a sparse tensor's `count` values.
+std::vector<int64_t> sparse_positions(const Tensor& indices, int64_t count,
+                                      const std::vector<int64_t>& shape,
+                                      const std::string& subject) {
+  const bool is_linear = indices.shape == std::vector{count};
+  const std::vector<int64_t> extents =
+      is_linear ? std::vector{static_cast<int64_t>(element_count(shape, subject))} : shape;
+  if (indices.type != kInt64 ||
+      (!is_linear && indices.shape != std::vector{count, std::ssize(shape)})) {
+    reject_indices(subject,
+                   fmt::format("it has {} values and the shape {}, but its indices are {}{}", count,
+                               shape, to_string(indices.type), indices.shape));
+  }
+  std::vector<int64_t> positions(count);
+  size_t next = 0;
+  for (int64_t k = 0; k < count; ++k) {
+    for (const int64_t extent : extents) {
+      const auto index = std::get<int64_t>(read_number(*indices.data, kInt64, next++));
+      if (index < 0 || index >= extent) {
+        reject_indices(subject, fmt::format("the index {} of its value {} is outside the shape {}",
+                                            index, k, shape));
+      }
+      positions[k] = positions[k] * extent + index;
+    }
+    if (k > 0 && positions[k] <= positions[k - 1]) {
+      reject_indices(subject, fmt::format("its value {} does not come after the one before", k));
+    }
+  }
+  return positions;
+}
+
 }  // namespace
 
 Tensor read_tensor(const onnx::TensorProto& proto, const fs::path& model,
@@ -123,6 +162,26 @@ Tensor read_tensor(const onnx::TensorProto& proto, const fs::path& model,
   }
   tensor.data = std::make_shared<const Bytes>(std::move(bytes));
   return tensor;
+}
+
+Tensor read_tensor(const onnx::SparseTensorProto& proto, const fs::path& model,
+                   const std::string& subject) {
+  const Tensor values = read_tensor(proto.values(), model, subject);
+  if (values.shape.size() != 1) {
+    throw Error(subject, {.cause = fmt::format("its sparse values have the shape {}", values.shape),
+                          .remedy = "list them in one dimension"});
+  }
+  const std::vector<int64_t> shape(proto.dims().begin(), proto.dims().end());
+  const size_t width = values.type.bytes();
+  Bytes bytes(element_count(shape, subject) * width);
+  if (proto.has_indices() || values.shape[0] > 0) {
+    const Tensor indices = read_tensor(proto.indices(), model, subject);
+    const std::byte* value = values.data->data();
+    for (const int64_t position : sparse_positions(indices, values.shape[0], shape, subject)) {
+      std::copy_n(std::exchange(value, value + width), width, &bytes[position * width]);
+    }
+  }
+  return {values.type, shape, std::make_shared<const Bytes>(std::move(bytes))};
 }
 
 }  // namespace fluorite

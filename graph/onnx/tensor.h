@@ -14,4 +14,8 @@ namespace fluorite {
 Tensor read_tensor(const onnx::TensorProto& proto, const std::filesystem::path& model,
                    const std::string& subject);
 
+// The same, with zeros wherever the sparse tensor has no value.
+Tensor read_tensor(const onnx::SparseTensorProto& proto, const std::filesystem::path& model,
+                   const std::string& subject);
+
 }  // namespace fluorite

@@ -1,4 +1,7 @@
+import ctypes
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import onnx.parser
@@ -60,3 +63,17 @@ def open_in_ort():
         return lambda feeds: dict(zip(names, session.run(names, feeds), strict=True))
 
     return open_in_ort
+
+
+@pytest.fixture(scope="session")
+def driver():
+    """The machine's CUDA driver if it has a device, and otherwise the simulator."""
+    # Asked in another process, since a driver with no device could not be unloaded from this one.
+    probe = "import ctypes, sys; sys.exit(ctypes.CDLL('libcuda.so.1').cuInit(0))"
+    probed = subprocess.run([sys.executable, "-c", probe], capture_output=True, check=False)
+    path = "libcuda.so.1" if probed.returncode == 0 else os.environ["FLUORITE_CUDASIM"]
+    driver, context = ctypes.CDLL(path), ctypes.c_void_p()
+    assert driver.cuInit(0) == 0
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxSetCurrent(context) == 0
+    return driver

@@ -4,7 +4,6 @@ import ctypes
 import json
 import os
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -43,19 +42,6 @@ class DeviceView:
         head = DLTensorHead.of(capsule)
         head.data, head.device_type = self.address, CUDA
         return capsule
-
-
-@pytest.fixture(scope="module")
-def driver():
-    # Asked in another process, since a driver with no device could not be unloaded from this one.
-    probe = "import ctypes, sys; sys.exit(ctypes.CDLL('libcuda.so.1').cuInit(0))"
-    probed = subprocess.run([sys.executable, "-c", probe], capture_output=True, check=False)
-    path = "libcuda.so.1" if probed.returncode == 0 else os.environ["FLUORITE_CUDASIM"]
-    driver, context = ctypes.CDLL(path), ctypes.c_void_p()
-    assert driver.cuInit(0) == 0
-    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
-    assert driver.cuCtxSetCurrent(context) == 0
-    return driver
 
 
 @pytest.fixture(scope="module")

@@ -61,14 +61,18 @@ fluorite_status* resolve(fluorite_frame* frame) {
   return fluorite_read_input(frame, 2, &frame->output_shapes[1], 2);
 }
 
-void run(const fluorite_frame* frame) {
-  if (run_instead) return run_instead(frame);
+void launch_both(const fluorite_frame* frame) {
   const int64_t length = frame->dims[0], zeros = frame->output_shapes[1] * frame->output_shapes[2];
   const fluorite_call first[] = {{scale_into_arena, length, length * kCostPerElement},
                                  {zero_z, zeros, zeros}};
   fluorite_launch(frame, first, 2);
   const fluorite_call second = {add_bias, length, length * kCostPerElement};
   fluorite_launch(frame, &second, 1);
+}
+
+fluorite_status* run(fluorite_frame* frame) {
+  run_instead ? run_instead(frame) : launch_both(frame);
+  return nullptr;
 }
 
 }  // namespace

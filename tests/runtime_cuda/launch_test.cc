@@ -71,9 +71,10 @@ fluorite_status* resolve(fluorite_frame* frame) {
   return nullptr;
 }
 
-void run(const fluorite_frame* frame) {
+fluorite_status* run(fluorite_frame* frame) {
   const fluorite_call call = {add, 1, 1};
   fluorite_launch(frame, &call, 1);
+  return nullptr;
 }
 
 std::string message_of(fluorite_status* status) {

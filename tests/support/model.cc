@@ -1,5 +1,6 @@
 #include "support/model.h"
 
+#include <algorithm>
 #include <span>
 #include <stdexcept>
 
@@ -61,6 +62,13 @@ struct Model::State {
     std::vector<DLTensor> described(outputs.size());
     loader::check(
         fluorite_prepare(context.get(), in.data(), in.size(), described.data(), described.size()));
+    const auto is_pending = [](const DLTensor& output) {
+      return std::count(output.shape, output.shape + output.ndim, -1) > 0;
+    };
+    if (std::ranges::any_of(described, is_pending)) {  // Only a run can tell.
+      loader::check(fluorite_run(context.get(), in.data(), in.size(), described.data(),
+                                 described.size(), nullptr));
+    }
     output_shapes.clear();
     for (const DLTensor& output : described) {
       output_shapes.emplace_back(output.shape, output.shape + output.ndim);

@@ -54,6 +54,10 @@ Patch move_to_point(const LinkedGraph& graph, const Node& root, const GradientOp
   };
   for (const Node* node : nodes_behind(graph, operands)) {
     if (std::ranges::none_of(node->inputs, is_copied)) continue;
+    if (is_control(*node)) {
+      graph.view(root).reject({.cause = "its 'y' depends on " + describe(*node),
+                               .remedy = "keep branches, loops and computed shapes out of 'y'"});
+    }
     Node copy = *node;
     for (std::optional<ValueId>& id : copy.inputs) {
       if (is_copied(id)) id = copies[*id];
