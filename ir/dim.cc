@@ -92,9 +92,20 @@ int64_t common_coefficient(const Dim& dim) {
   return divisor;
 }
 
+// max(a, b) + 1 -> max(a + 1, b + 1), so that a chain of crops does not nest.
+Dim push_offset_inside(Kind kind, const Dim& dim) {
+  if (dim.terms().size() != 2 || constant_term(dim) == 0) return dim;
+  const Dim inner = variable_part(dim);
+  if (!inner.atom() || inner.atom()->kind != kind || is_condition(inner)) return dim;
+  std::vector<Dim> args = inner.atom()->args;
+  for (Dim& arg : args) arg += constant_term(dim);
+  return make_atom(kind, std::move(args));
+}
+
 Dim extremum(Kind kind, const Dim& a, const Dim& b) {
   std::vector<Dim> kept;
-  for (const Dim& operand : operand_set(kind, a, b)) {
+  for (const Dim& operand :
+       operand_set(kind, push_offset_inside(kind, a), push_offset_inside(kind, b))) {
     const auto rival = std::ranges::find(kept, variable_part(operand), variable_part);
     if (rival == kept.end()) {
       kept.push_back(operand);

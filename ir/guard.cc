@@ -5,31 +5,37 @@
 namespace fluorite {
 
 Message::Message(std::string_view pattern, const std::vector<Argument>& arguments) {
+  std::vector<Part> parts;
   for (const Argument& argument : arguments) {
     const size_t hole = pattern.find("{}");
     ensure(hole != std::string_view::npos, "a message has a place for each argument");
-    parts_.emplace_back(std::string(pattern.substr(0, hole)));
+    parts.emplace_back(std::string(pattern.substr(0, hole)));
     pattern.remove_prefix(hole + 2);
 
     if (const auto* text = std::get_if<std::string>(&argument)) {
-      parts_.emplace_back(*text);
+      parts.emplace_back(*text);
     } else if (const auto* dim = std::get_if<Dim>(&argument)) {
-      parts_.emplace_back(*dim);
+      parts.emplace_back(*dim);
     } else {
       const Shape& shape = std::get<Shape>(argument);
-      parts_.emplace_back("[");
+      parts.emplace_back("[");
       for (const Dim& extent : shape) {
-        if (&extent != shape.data()) parts_.emplace_back(", ");
-        parts_.emplace_back(extent);
+        if (&extent != shape.data()) parts.emplace_back(", ");
+        parts.emplace_back(extent);
       }
-      parts_.emplace_back("]");
+      parts.emplace_back("]");
     }
   }
-  parts_.emplace_back(std::string(pattern));
+  parts.emplace_back(std::string(pattern));
+  parts_ = std::make_shared<const std::vector<Part>>(std::move(parts));
 }
 
+Message::Message(const char* text) : Message(text, {}) {}
+
 Message& Message::operator+=(const Message& more) {
-  parts_.insert(parts_.end(), more.parts_.begin(), more.parts_.end());
+  std::vector<Part> joined = parts();
+  joined.insert(joined.end(), more.parts().begin(), more.parts().end());
+  parts_ = std::make_shared<const std::vector<Part>>(std::move(joined));
   return *this;
 }
 

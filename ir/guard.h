@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -17,14 +18,14 @@ class Message {
 
   // Each "{}" in `pattern` stands for the next argument.
   Message(std::string_view pattern, const std::vector<Argument>& arguments);
-  Message(const char* text) : parts_{text} {}  // NOLINT(google-explicit-constructor)
+  Message(const char* text);  // NOLINT(google-explicit-constructor)
 
   Message& operator+=(const Message& more);
 
-  const std::vector<Part>& parts() const { return parts_; }
+  const std::vector<Part>& parts() const { return *parts_; }
 
  private:
-  std::vector<Part> parts_;
+  std::shared_ptr<const std::vector<Part>> parts_;  // Shared, since graphs are copied.
 };
 
 std::string to_string(const Message& message);

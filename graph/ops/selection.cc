@@ -24,11 +24,25 @@ Dim slice_bound(const Dim& written, const Dim& extent, const Dim& least, const D
   return select(at_most(0, written), min(written, most), from_end);
 }
 
+// Leaves out the clamps that matter only to an empty result. Each would repeat the extent's
+// formula, which over a chain of crops grows exponentially.
+Progression forwards_between(int64_t start, int64_t end, const Dim& extent, const Dim& step) {
+  start = std::clamp(start, -kMaxElements - 1, kMaxElements);
+  end = std::max(end, -kMaxElements);
+  const Dim stop = end >= kMaxElements ? extent : end >= 0 ? min(end, extent) : extent + end;
+  const Dim first = start >= 0 ? start : start < -kMaxElements ? 0 : max(extent + start, 0);
+  const Dim length = start >= 0 || first == 0 ? stop - first : min(stop - extent - start, stop);
+  return {.first = first, .step = step, .count = max(ceil_div(length, step), 0)};
+}
+
 Progression slice_axis(const OpView& op, const Dim& extent, const Dim& start, const Dim& end,
                        const Dim& written_step) {
   const Dim step = op.simplify(clamp(written_step, -kMaxElements, kMaxElements));
   op.require(not_equal(step, 0), "a step is 0", "step forwards or backwards");
   const Dim forwards = op.simplify(less(0, step));
+  if (forwards == 1 && start.constant() && end.constant()) {
+    return forwards_between(*start.constant(), *end.constant(), extent, step);
+  }
   const Dim last = select(forwards, extent, extent - 1);
   const Dim first = op.simplify(slice_bound(start, extent, 0, last));
   const Dim stop = op.simplify(slice_bound(end, extent, select(forwards, 0, -1), last));

@@ -93,6 +93,15 @@ TEST(Shapes, InexactReshapeIsGuarded) {
   EXPECT_THAT(guards(text), ElementsAre("(N == 3*floor(N/3))"));
 }
 
+TEST(Shapes, AChainOfCropsHasOneFormula) {
+  EXPECT_EQ(result_type({R"((float[H] x) => (float[] y) <int64[1] start = {1}, int64[1] end = {-2}> {
+              a = Slice(x, start, end)
+              b = Slice(a, start, end)
+              y = Slice(b, start, end)
+            })"}),
+            "float32[max(0, H - 9)]");
+}
+
 TEST(Shapes, SliceToTheEndsOfInt64KeepsTheExtent) {
   EXPECT_EQ(result_type({R"((float[H, W] x) => (float[] y) <
                 int64[2] starts = {0, 9223372036854775807},
