@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import onnx
@@ -55,7 +56,7 @@ def row(workload: Workload, dims: dict[str, int], counts: dict) -> list[object]:
     ]
 
 
-def print_row(cells) -> None:
+def print_row(cells: Iterable[object]) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

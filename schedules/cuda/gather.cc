@@ -16,6 +16,10 @@ struct Cell {
   Expr row, column;
 };
 
+Cell min(const Cell& a, const Cell& b) {
+  return {Halide::min(a.row, b.row), Halide::min(a.column, b.column)};
+}
+
 // A block's tile of a transposition.
 class Tile {
  public:
@@ -35,11 +39,13 @@ class Tile {
     return {position / width_, position % width_};
   }
 
+  Cell corner() const { return {height_ - 1, width_ - 1}; }
+
   // The last cell of the tile that is also inside the stage.
   Cell last_cell(const Expr& block) const {
     const Point origin = tile_origin(translate_, part_.grid, block);
-    return {min(height_, translate_.index(part_.grid.extents[0]) - origin[0]) - 1,
-            min(width_, translate_.index(part_.grid.extents[1]) - origin[1]) - 1};
+    return min(corner(), {translate_.index(part_.grid.extents[0] - 1) - origin[0],
+                          translate_.index(part_.grid.extents[1] - 1) - origin[1]});
   }
 
   Point point(const Expr& block, const Cell& cell) const {
@@ -102,10 +108,8 @@ void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const 
     const Expr block = shared.outer_vars[0];
     const RDom in(0, unroll, 0, (tile.steps() + unroll - 1) / unroll, 0, kThreads, "copy");
     // Repeating cells at the edges leaves no branch between a thread's loads.
-    const Cell wanted = tile.cell(loads_run_down, in.z, in.y * unroll + in.x);
-    const Cell edge = tile.last_cell(block);
-    const Cell cell{min(wanted.row, edge.row), min(wanted.column, edge.column)};
-    const Point at = tile.point(block, cell);
+    const Cell cell = min(tile.cell(loads_run_down, in.z, in.y * unroll + in.x), tile.corner());
+    const Point at = tile.point(block, min(cell, tile.last_cell(block)));
     shared(tile.slot(cell, word.bytes()), {block}) =
         cast(word, translate.value(load, at, {}, translate.condition(stage.when, at)));
 

@@ -24,7 +24,7 @@ class ProductTile {
   Halide::Expr has_column(const Halide::Expr& column) const;
 
   // A Func of `vars` and the block that adds up exactly the stage's terms, straight from global
-  // memory. `terms` runs over the channels and the taps.
+  // memory, or just those that are `wanted`. `terms` runs over the channels and the taps.
   using TermFilter =
       std::function<Halide::Expr(const Halide::Expr& channel, const Halide::Expr& tap)>;
   struct DirectSum {

@@ -189,10 +189,9 @@ class Block {
       const Expr depth = form_.spans_taps ? tap * channels() + channel : channel;
       return depth % form_.chunk / steps() == slice_of(thread_);
     };
-    share(
-        product_.direct_sum({lane_, quad_, row_, thread_}, row_of(row_, thread_), column, in_slice)
-            .func,
-        own);
+    const ProductTile::DirectSum exact =
+        product_.direct_sum({lane_, quad_, row_, thread_}, row_of(row_, thread_), column, in_slice);
+    share(exact.func, own);
     pipeline_.add_pass(hoist_tests_pass());
   }
 
