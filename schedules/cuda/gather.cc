@@ -39,7 +39,11 @@ class Tile {
     return {position / width_, position % width_};
   }
 
-  Cell corner() const { return {height_ - 1, width_ - 1}; }
+  // The same, but whole warps that would fall past the tile repeat part of it.
+  Cell cell_within(bool runs_down, const Expr& thread, const Expr& step) const {
+    if (runs_down) return min(cell(true, thread, step), corner());
+    return cell(false, Halide::min(step * kThreads + thread, height_ * width_ - 1), 0);
+  }
 
   // The last cell of the tile that is also inside the stage.
   Cell last_cell(const Expr& block) const {
@@ -65,6 +69,8 @@ class Tile {
   }
 
  private:
+  Cell corner() const { return {height_ - 1, width_ - 1}; }
+
   const TiledStage& part_;
   const Translator& translate_;
   Expr height_, width_;
@@ -108,7 +114,7 @@ void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const 
     const Expr block = shared.outer_vars[0];
     const RDom in(0, unroll, 0, (tile.steps() + unroll - 1) / unroll, 0, kThreads, "copy");
     // Repeating cells at the edges leaves no branch between a thread's loads.
-    const Cell cell = min(tile.cell(loads_run_down, in.z, in.y * unroll + in.x), tile.corner());
+    const Cell cell = tile.cell_within(loads_run_down, in.z, in.y * unroll + in.x);
     const Point at = tile.point(block, min(cell, tile.last_cell(block)));
     shared(tile.slot(cell, word.bytes()), {block}) =
         cast(word, translate.value(load, at, {}, translate.condition(stage.when, at)));

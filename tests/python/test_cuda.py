@@ -133,7 +133,8 @@ def assert_moves_memory_well(counts):
 
 
 @pytest.mark.parametrize(
-    ("channels", "positions"), [(3, 5001), (4, 5001), (126, 1444), (720, 625), (24, 9), (128, 4)]
+    ("channels", "positions"),
+    [(3, 5001), (4, 5001), (126, 1444), (720, 625), (24, 9), (128, 4), (96, 49)],
 )
 def test_a_transpose_is_coalesced_and_free_of_bank_conflicts(count, channels, positions):
     graph = "g (float[N, C, P] x) => (float[N, P, C] y) { y = Transpose <perm = [0, 2, 1]> (x) }"
