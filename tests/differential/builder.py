@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import math
 import random
 
@@ -80,10 +81,11 @@ def magnitude(array):
 
 
 def names_read(node):
-    """Those that its subgraphs read too."""
-    names = set(node.input)
-    for attribute in node.attribute:
-        names.update(*map(names_read, attribute.g.node))
+    """With the outer values that its subgraphs read."""
+    names = set(node.input) - {""}
+    for graph in (attribute.g for attribute in node.attribute):
+        inner = {x.name for x in graph.input}.union(*(step.output for step in graph.node))
+        names |= set().union(*map(names_read, graph.node)) - inner
     return names
 
 
@@ -92,6 +94,7 @@ class Builder(random.Random):
         super().__init__(seed)
         self.numbers = np.random.default_rng(seed)
         self.opset = self.choice([18, 20, 22, 24])
+        self.serial_numbers = itertools.count()
         self.values = {}
         self.inputs = {}  # The shape that each is declared with.
         self.constants = set()
@@ -126,7 +129,7 @@ class Builder(random.Random):
     # Leaves
 
     def constant(self, array, dtype=None):
-        value = self._add("c", [np.asarray(array, dtype)] * len(TRIALS))
+        value = self._add(self.new_name("c"), [np.asarray(array, dtype)] * len(TRIALS))
         self.constants.add(value.name)
         return value
 
@@ -134,7 +137,7 @@ class Builder(random.Random):
         return self.constant(numbers, np.int64)
 
     def input_of(self, arrays):
-        value = self._add("x", arrays)
+        value = self._add(self.new_name("x"), arrays)
         self.inputs[value.name] = [self._declare(extent) for extent in value.shape]
         return value
 
@@ -159,8 +162,14 @@ class Builder(random.Random):
         # An unnamed extent makes the compiler ask at run time what a shared name would tell it.
         return names[0] if names and self.chance(0.8) else None
 
-    def _add(self, prefix, arrays, exact=True, scale=1):
-        name = f"{prefix}{len(self.values)}"
+    def stand_in(self, arrays, exact=True):
+        """An input of a subgraph."""
+        return self._add(self.new_name("b"), arrays, exact)
+
+    def new_name(self, prefix):
+        return f"{prefix}{next(self.serial_numbers)}"
+
+    def _add(self, name, arrays, exact=True, scale=1):
         self.values[name] = Value(name, arrays, exact, max(scale, *map(magnitude, arrays)))
         return self.values[name]
 
@@ -178,25 +187,41 @@ class Builder(random.Random):
         return value
 
     def node_with_outputs(
-        self, count, op, *operands, rounds=False, oracle=None, captured=(), **attributes
+        self,
+        count,
+        op,
+        *operands,
+        rounds=False,
+        oracle=None,
+        captured=(),
+        sources=(),
+        after=(),
+        **attributes,
     ):
-        """`rounds` says that the operator may round even numbers of few bits."""
-        names = [f"v{len(self.values) + k}" for k in range(count)]
+        """Adds a node, and the nodes that it comes `after`, whose results are not tensors.
+
+        `rounds` says that the operator may round even numbers of few bits. `captured` values are
+        read by its subgraphs or by those nodes. `sources` are its subgraphs' results.
+        """
+        names = [self.new_name("v") for _ in range(count)]
         domain, _, op = op.rpartition(".")
-        node = onnx.helper.make_node(
-            op, [x.name if x else "" for x in operands], names, domain=domain or None, **attributes
-        )
-        used = [x for x in (*operands, *captured) if x]
-        run = oracle or evaluate(node, {x.name: x.arrays for x in used}, self.opset)
-        results = [run(trial) for trial in TRIALS]
-        outputs = [
-            self._result(list(arrays), used, rounds) for arrays in zip(*results, strict=True)
+        inputs = [x.name if x else "" for x in operands]
+        nodes = [
+            *after,
+            onnx.helper.make_node(op, inputs, names, domain=domain or None, **attributes),
         ]
-        self.nodes.append(node)
+        used = [x for x in (*operands, *captured) if isinstance(x, Value)]
+        run = oracle or evaluate(nodes, {x.name: x.arrays for x in used}, self.opset)
+        results = zip(*map(run, TRIALS), strict=True)
+        outputs = [
+            self._result(name, list(arrays), [*used, *sources], rounds)
+            for name, arrays in zip(names, results, strict=True)
+        ]
+        self.nodes += nodes
         self.operands += outputs
         return outputs
 
-    def _result(self, arrays, operands, rounds):
+    def _result(self, name, arrays, operands, rounds):
         is_float = arrays[0].dtype.kind == "f"
         require([x.size <= MAX_ELEMENTS and x.ndim == arrays[0].ndim <= 6 for x in arrays])
         # Engines differ over NaN, and large numbers would hide small errors.
@@ -206,7 +231,7 @@ class Builder(random.Random):
         )
         require(exact or arrays[0].dtype != np.float16)
         scale = max((x.scale for x in operands if not x.exact or is_float), default=1)
-        return self._add("v", arrays, exact, 1 if exact else min(scale, MAX_MAGNITUDE))
+        return self._add(name, arrays, exact, 1 if exact else min(scale, MAX_MAGNITUDE))
 
     @contextlib.contextmanager
     def aside(self):

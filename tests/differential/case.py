@@ -126,7 +126,7 @@ def check(case, target):
 
 def smaller_cases(case):
     """With one output, an earlier one, or an intermediate value made an input."""
-    made = [name for node in case.nodes for name in node.output]
+    made = [name for node in case.nodes for name in node.output if name in case.values]
     if len(case.outputs) > 1:
         for name in case.outputs:
             yield dataclasses.replace(case, outputs=[name])

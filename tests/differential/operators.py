@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import control
 import elementwise
 import layers
 import movement
@@ -41,6 +42,18 @@ OPERATORS = {
     "ReduceProd": Row(reduction("f", rounds=True)),
     "ReduceSum": Row(reduction(takes_nothing=True), 4),
     "ReduceSumSquare": Row(reduction(takes_nothing=True)),
+    # Control flow and sequences
+    "If": Row(control.branch, 6),
+    "Loop": Row(control.loop, 6),
+    "ConcatFromSequence": Row(control.sequence, 0.3),
+    "SequenceAt": Row(control.sequence, 0.3),
+    "SequenceConstruct": Row(control.sequence, 0.3),
+    "SequenceEmpty": Row(control.sequence, 0.3),
+    "SequenceErase": Row(control.sequence, 0.3),
+    "SequenceInsert": Row(control.sequence, 0.3),
+    "SequenceLength": Row(control.sequence, 0.3),
+    "SequenceMap": Row(control.sequence, 0.3),
+    "SplitToSequence": Row(control.sequence, 0.3),
     # Creation
     "Constant": Row(movement.constant),
     "ConstantOfShape": Row(movement.constant_of_shape),
