@@ -47,6 +47,26 @@ class PlaceInScratch : public IRMutator {
   std::set<std::string> placed_;
 };
 
+// A masked load may start before its buffer. Halide's code generator asserts that a constant
+// address does not, so this gives the address a name.
+class NameNegativeAddresses : public IRMutator {
+  using IRMutator::visit;
+
+  Expr visit(const Load* op) override {
+    const auto* ramp = op->index.as<Ramp>();
+    if (!ramp || !is_const(op->index) ||
+        !can_prove(min(ramp->base, ramp->base + ramp->stride * (ramp->lanes - 1)) < 0)) {
+      return IRMutator::visit(op);
+    }
+    const std::string name = unique_name('a');
+    const Expr index =
+        Ramp::make(Variable::make(ramp->base.type(), name), ramp->stride, ramp->lanes);
+    return Let::make(name, ramp->base,
+                     Load::make(op->type, op->name, index, op->image, op->param,
+                                mutate(op->predicate), op->alignment));
+  }
+};
+
 }  // namespace
 
 PipelineBuilder::PipelineBuilder(const Routine& routine, const Machine& machine)
@@ -74,11 +94,13 @@ RoutineModule PipelineBuilder::lower(const std::string& name) && {
   // On CUDA, Halide itself puts the user context first.
   const Halide::Param<void*> worker("worker");
   PlaceInScratch place(worker);
+  NameNegativeAddresses name_addresses;
   const std::unique_ptr<IRMutator> shuffles = cpu::shuffle_network_pass();
   if (machine_.device == Device::kCpu) {
     arguments.insert(arguments.begin(), worker);
     pipeline.add_custom_lowering_pass(shuffles.get(), nullptr);
     pipeline.add_custom_lowering_pass(&place, nullptr);
+    pipeline.add_custom_lowering_pass(&name_addresses, nullptr);
   }
   Halide::Module module = pipeline.compile_to_module(
       arguments, name, Halide::Target(machine_.halide_target), Halide::LinkageType::External);
@@ -93,12 +115,18 @@ Scratch::Scratch(const std::string& name, Halide::Type type, int64_t extent, siz
   }
   func(args) = Halide::undef(type);
   func.bound(args.front(), 0, extent_);
+  bound_outer_extents(func, 1);
 }
 
 Halide::FuncRef Scratch::operator()(const Expr& position, Point outer) const {
   // Unlike unsafe_promise_clamped, this is gone before vectorization, which must see the strides.
   outer.insert(outer.begin(), promise_clamped(position, 0, extent_ - 1));
   return func(outer);
+}
+
+void bound_outer_extents(Halide::Func func, size_t first) {
+  const std::vector<Halide::Var> arguments = func.args();
+  for (const Halide::Var& outer : std::span(arguments).subspan(first)) func.bound_extent(outer, 1);
 }
 
 Halide::Stage last_update(Halide::Func func) {

@@ -46,6 +46,10 @@ class PipelineBuilder {
   std::vector<std::unique_ptr<Halide::Internal::IRMutator>> passes_;
 };
 
+// Says that `func` is computed at one value at a time of each argument from `first` on. Halide
+// loses sight of that behind a guard, and would then size its memory at run time.
+void bound_outer_extents(Halide::Func func, size_t first);
+
 // A Func of `extent` elements along its first argument, to be filled by scattering updates and read
 // at computed positions. Its other arguments only tie it to the loops that it is computed in.
 class Scratch {

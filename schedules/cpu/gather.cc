@@ -122,6 +122,7 @@ void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const 
   // Whole columns stored into rows are an interleave, which becomes shuffles.
   for (Halide::Func& tile : tiles) {
     tile.compute_at(translate.output(), r.z).reorder(row, column).vectorize(row).unroll(column);
+    bound_outer_extents(tile, 2);
   }
 }
 

@@ -234,6 +234,7 @@ class Task {
 
     last_update(run.func).vectorize(r.x);
     total.vectorize(lane).update().vectorize(lane);
+    bound_outer_extents(total, 2);
     if (stride > kMaxUnrolled) {
       total.compute_at(run.func, r.y);
       return run;

@@ -33,6 +33,7 @@ void RegisterTile::schedule(Halide::Func sum, Halide::Func consumer,
   std::vector<Halide::VarOrRVar> order = {x, y};
   for (const Halide::RVar& term : sum.rvars()) order.emplace_back(term);
   sum.compute_at(consumer, loops.z).bound(x, 0, width()).bound(y, 0, rows);
+  bound_outer_extents(sum, 2);
   sum.vectorize(x, lanes).unroll(x).unroll(y);
   sum.update().reorder(order).vectorize(x, lanes).unroll(x).unroll(y);
 }

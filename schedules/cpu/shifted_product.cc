@@ -191,6 +191,7 @@ class Task {
     last_update(panel.func).vectorize(r.x);
     if (stride > 1 && lanes > 1) {
       run.compute_at(panel.func, r.y).bound(vars.front(), 0, lanes * stride);
+      bound_outer_extents(run, 1);
       run.vectorize(vars.front(), lanes).unroll(vars.front());
     }
     return panel;

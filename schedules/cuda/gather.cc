@@ -121,7 +121,6 @@ void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const 
 
     shared.func.update().allow_race_conditions().unroll(in.x).gpu_threads(in.z);
     shared.func.update().never_partition_all();
-    bound_outer_extents(shared.func, 1);
     copies.push_back(shared.func);
     return cast(type, shared(tile.slot(stored, word.bytes()), {out.z}));
   };

@@ -22,9 +22,4 @@ Point tile_origin(const Translator& translate, const Grid& grid, const Expr& blo
   return origin;
 }
 
-void bound_outer_extents(Halide::Func func, size_t first) {
-  const std::vector<Halide::Var> arguments = func.args();
-  for (const Halide::Var& outer : std::span(arguments).subspan(first)) func.bound_extent(outer, 1);
-}
-
 }  // namespace fluorite::cuda

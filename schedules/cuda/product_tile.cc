@@ -139,7 +139,6 @@ Halide::LoopLevel ProductTile::finish() {
   const Halide::LoopLevel per_block(translate_.output(), r[4]);
   sums_.func.compute_at(per_block).store_in(Halide::MemoryType::GPUShared);
   bound_outer_extents(result, 1);
-  bound_outer_extents(sums_.func, 1);
   return per_block;
 }
 
