@@ -180,8 +180,8 @@ class Importer {
   void add_operator(const onnx::NodeProto& proto, Node node, Scope& scope,
                     std::vector<Node>& nodes) {
     const Scope::Arguments attributes = scope.attributes_of(proto);
+    node.opset = scope.opset_for(node);
     if (is_supported(node)) {
-      node.opset = scope.opset_for(node);
       check_signature(scope.prefix().empty() ? proto : with_attributes(proto, attributes), node);
       if (is_constant(node)) return add_constant_node(proto, std::move(node), attributes, scope);
       add_attributes(node, attributes, scope);

@@ -329,6 +329,21 @@ def test_a_dead_branch_is_not_checked(fault, expect):
     expect(before, "Neg(x)", lambda feeds: {"y": -feeds["x"]})
 
 
+@pytest.mark.parametrize(
+    "condition, reads",
+    [("n = Size(x) c = Less(n, k)", 0), ("c = Not(flag)", 0), ("c = Less(x, z)", 1)],
+)
+def test_only_a_condition_on_data_is_read_back(condition, reads, explain):
+    report = explain(model(f"{condition} y = {choice('c', 't = Abs(x)', 't = Neg(z)')}"))
+    assert sum("bind" in step for step in json.loads(report.stdout)["control_flow"]) == reads
+
+
+def test_a_body_fuses_and_copies_nothing(explain):
+    report = explain(model(loop('k, ""', "s = Sin(v) t = Mul(s, z) w = Relu(t)")))
+    kernels = json.loads(report.stdout)["kernels"]
+    assert [one["operators"] for one in kernels if one["runs"]] == [["Sin", "Mul", "Relu"]]
+
+
 def sparse_model(indices, as_constant=False):
     proto = model("")
     values = numpy_helper.from_array(np.float32([5, 7]), "w")
