@@ -16,6 +16,17 @@ struct Reciprocal {
   Expr multiplier, shift;
 };
 
+// The host cannot read the device's memory, and Halide's is_pure() does not mind a load.
+bool reads_memory(const Expr& value) {
+  struct Finder : IRGraphVisitor {
+    bool found = false;
+    using IRGraphVisitor::visit;
+    void visit(const Load* /*op*/) override { found = true; }
+  } finder;
+  value.accept(&finder);
+  return finder.found;
+}
+
 class Reciprocals : public IRMutator {
   using IRMutator::visit;
 
@@ -59,7 +70,7 @@ class Reciprocals : public IRMutator {
   }
 
   bool is_invariant(const Expr& value) const {
-    return is_pure(value) && !expr_uses_vars(value, varying_);
+    return is_pure(value) && !reads_memory(value) && !expr_uses_vars(value, varying_);
   }
 
   // Only indices are divided as int32, and only by what is positive wherever the result is used.

@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+import multiprocessing
 import re
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
 import onnx
@@ -111,6 +113,15 @@ def difference(value, trial, got):
 
 def check(case, target):
     """The first way in which Fluorite goes wrong on the case, if it does."""
+    # In a process of its own, since a kernel may crash it or leave the CUDA driver unusable.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as worker:
+        try:
+            return worker.submit(check_here, case, target).result()
+        except BrokenProcessPool:
+            return Failure("crash", "a run crashes", trial=1)
+
+
+def check_here(case, target):
     trial = 0
     try:
         model = fluorite.compile(case.model(), target, threads=2)
