@@ -15,3 +15,23 @@ set_target_properties(fluorite PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJEC
                                           INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(fluorite fluorite_runtime_cpu fluorite_runtime_cuda)
 install(TARGETS fluorite RUNTIME DESTINATION bin)
+
+# A bundle's program. It runs where there is nothing but the C library, so it is built from the few
+# sources that it needs, and not from the rooms, which link to shared libraries.
+set(bundle_dir lib/fluorite/bundle)
+add_executable(
+  fluorite_bundle_runner
+  tune/runner/main.cc tune/child.cc tune/duel.cc tune/ledger.cc tune/records.cc tune/trial.cc
+  files.cc verify/compare.cc ../ir/dtype.cc ../ir/error.cc ../ir/number.cc)
+target_include_directories(fluorite_bundle_runner PRIVATE "${PROJECT_SOURCE_DIR}")
+target_include_directories(fluorite_bundle_runner SYSTEM PRIVATE "${FLUORITE_XXHASH_INCLUDE_DIR}")
+target_link_libraries(fluorite_bundle_runner PRIVATE fluorite_loader fmt::fmt-header-only CLI11::CLI11
+                                                     nlohmann_json::nlohmann_json)
+target_link_options(fluorite_bundle_runner PRIVATE -static-libstdc++ -static-libgcc -s)
+set_target_properties(
+  fluorite_bundle_runner
+  PROPERTIES OUTPUT_NAME run RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/${bundle_dir}>")
+configure_file(tune/runner/slurm.sh "${PROJECT_BINARY_DIR}/${bundle_dir}/slurm.sh" COPYONLY)
+add_dependencies(fluorite fluorite_bundle_runner)
+install(TARGETS fluorite_bundle_runner RUNTIME DESTINATION ${bundle_dir})
+install(PROGRAMS tune/runner/slurm.sh DESTINATION ${bundle_dir})

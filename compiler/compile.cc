@@ -4,10 +4,12 @@
 
 #include <chrono>
 
+#include "compiler/tune/apply.h"
 #include "graph/export.h"
 #include "graph/import.h"
 #include "graph/lower.h"
 #include "ir/error.h"
+#include "schedules/plain.h"
 
 namespace fluorite {
 namespace {
@@ -40,6 +42,22 @@ RewriteOptions rewrite_options(const Options& options) {
   return chosen;
 }
 
+// The passes that are the same for every target. The plan has no launches yet.
+Plan plan_kernels(const OnnxGraph& model, const Options& options) {
+  const PassRunner run(options.trace);
+  Graph shaped = run("shapes", infer_shapes, model, options.dims);
+  // After shapes: rules fire only on what they can prove about dimensions.
+  Rewritten rewritten = run("rewrite", rewrite, shaped, rewrite_options(options));
+  Program program = run("lower", lower_to_stages, rewritten.graph);
+  Fused fused = run("fuse", fuse, std::move(program),
+                    options.disabled.contains(kFusion) ? Joining::kOff : Joining::kOn);
+  return {.machine = machine_named(options.target),
+          .model = std::move(shaped),
+          .rewrites = std::move(rewritten.firings),
+          .refusals = std::move(fused.refusals),
+          .scheduled = {.program = std::move(fused.program)}};
+}
+
 }  // namespace
 
 std::vector<std::string> names_to_disable() {
@@ -54,25 +72,23 @@ Plan plan(const Options& options) {
 
 Plan plan(const OnnxGraph& model, const Options& options) {
   const PassRunner run(options.trace);
-  const Machine machine = machine_named(options.target);
-
-  Graph shaped = run("shapes", infer_shapes, model, options.dims);
-  // After shapes: rules fire only on what they can prove about dimensions.
-  Rewritten rewritten = run("rewrite", rewrite, shaped, rewrite_options(options));
-  Program program = run("lower", lower_to_stages, rewritten.graph);
-  Fused fused = run("fuse", fuse, std::move(program),
-                    options.disabled.contains(kFusion) ? Joining::kOff : Joining::kOn);
-  ScheduledProgram scheduled =
-      run("schedule", schedule, std::move(fused.program), machine,
-          options.disabled.contains(kFastSchedules) ? Scheduling::kPlain : Scheduling::kFast);
+  Plan plan = plan_kernels(model, options);
+  tune::AppliedRecords records(options.tuning, plan.machine);
+  KernelScheduler& scheduler =
+      options.disabled.contains(kFastSchedules) ? schedule_plainly : scheduler_for(plan.machine);
+  plan.scheduled =
+      run("schedule", schedule, std::move(plan.scheduled.program),
+          [&](const Kernel& kernel, Program& program) {
+            return schedule_variants(scheduler, kernel, program, plan.machine, records.usable());
+          });
+  records.report_unused();
   // After scheduling, which adds buffers of its own.
-  MemoryPlan memory = run("memory", plan_memory, scheduled);
-  return {.machine = machine,
-          .model = std::move(shaped),
-          .rewrites = std::move(rewritten.firings),
-          .refusals = std::move(fused.refusals),
-          .scheduled = std::move(scheduled),
-          .memory = std::move(memory)};
+  plan.memory = run("memory", plan_memory, plan.scheduled);
+  return plan;
+}
+
+Program fused_program(const Options& options) {
+  return plan_kernels(import_onnx(options.model), options).scheduled.program;
 }
 
 void simplify(const Options& options, const std::filesystem::path& output) {

@@ -18,11 +18,15 @@ struct Options {
   std::vector<DimRange> dims;
   std::set<std::string, std::less<>> disabled;  // Of names_to_disable().
   std::optional<int64_t> replicas;
+  std::filesystem::path tuning;  // Empty for none.
   bool trace = false;
 };
 
 // The rules, passes and algorithms that a model can be compiled without.
 std::vector<std::string> names_to_disable();
+
+// The model's kernels, before they are scheduled.
+Program fused_program(const Options& options);
 
 // Makes every decision, and generates no code.
 Plan plan(const Options& options);

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <map>
 #include <optional>
@@ -17,12 +19,8 @@
 namespace fluorite {
 namespace {
 
-size_t cpu_count() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-}
-
 [[noreturn]] void be_worker(const Job& job, const std::filesystem::path& log) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(creat(log.c_str(), 0600), STDERR_FILENO);
   int status = 0;
   try {
@@ -42,6 +40,11 @@ std::string failure_text(int status, const std::filesystem::path& log) {
 }
 
 }  // namespace
+
+size_t cpu_count() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
 
 void run_in_workers(const std::vector<Job>& jobs) {
   const TemporaryFolder logs;

@@ -13,6 +13,9 @@ struct Job {
   std::string remedy = "this is a fault in Fluorite; please report it, with the model";
 };
 
+// That this process may run on.
+size_t cpu_count();
+
 // Runs each job in a forked process, as many at once as there are CPUs. If one throws, crashes or
 // exits with a status, no more are started, and the Error holds what it printed.
 void run_in_workers(const std::vector<Job>& jobs);

@@ -34,6 +34,8 @@ void run(const Tool& tool, const fs::path& folder, std::vector<std::string> argu
 
 }  // namespace
 
+fs::path support_files() { return install_root() / "lib/fluorite"; }
+
 fs::path runtime_headers() { return install_root() / "include/fluorite"; }
 
 Binaries link(const std::string& host_code, const CompiledRoutines& routines, Device device,
@@ -50,9 +52,8 @@ Binaries link(const std::string& host_code, const CompiledRoutines& routines, De
   for (const auto& [symbol, routine] : routines) {
     write_file(folder / merge.emplace_back(symbol + ".o"), routine.object);
   }
-  merge.push_back(
-      install_root() / "lib/fluorite" /
-      fmt::format("libfluorite_runtime_{}.a", device == Device::kCuda ? "cuda" : "cpu"));
+  merge.push_back(support_files() / fmt::format("libfluorite_runtime_{}.a",
+                                                device == Device::kCuda ? "cuda" : "cpu"));
   run(kCompiler, folder.path(), merge);
   run(kObjcopy, folder.path(), {"--keep-global-symbol", entry, object});
 

@@ -7,6 +7,9 @@
 
 namespace fluorite {
 
+// Holds the runtimes, and what goes into a bundle.
+std::filesystem::path support_files();
+
 // Holds fluorite.h and what it includes.
 std::filesystem::path runtime_headers();
 

@@ -11,9 +11,11 @@ Stage pack_weights(const Stage& contraction, const Shape& extents, const Index& 
                 .value = select(present, weight, Scalar::constant(weight.type(), int64_t{0})),
                 .origins = contraction.origins};
 
+  const bool at_load = program.is_constant(packing);
+  if (!at_load) packing.active = contraction.active;
   const BufferId buffer = program.add_buffer({
       .name = program.buffers[contraction.store.buffer].name + " (packed weights)",
-      .role = program.is_constant(packing) ? Role::kDerived : Role::kIntermediate,
+      .role = at_load ? Role::kDerived : Role::kIntermediate,
       .type = weight.type(),
       .size = product(extents),
   });

@@ -94,8 +94,8 @@ Call plain_call(const Stage& stage, const Program& program, Device device) {
 
 }  // namespace
 
-std::vector<Launch> schedule_plainly(const Kernel& kernel, Program& program,
-                                     const Machine& machine) {
+std::vector<Launch> schedule_plainly(const Kernel& kernel, Program& program, const Machine& machine,
+                                     Choices& /*choices*/) {
   Launch launch{.kernel = kernel};
   for (const Stage& stage : kernel.stages) {
     if (stage.active == 0 || product(stage.extents) == 0) continue;

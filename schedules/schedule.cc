@@ -10,7 +10,6 @@
 #include "ir/axes.h"
 #include "schedules/cpu/scheduler.h"
 #include "schedules/cuda/scheduler.h"
-#include "schedules/plain.h"
 
 namespace fluorite {
 
@@ -27,11 +26,11 @@ std::span<const Launch> ScheduledProgram::launches_in(BlockId block) const {
                                   [](const Launch& launch) { return launch.kernel.block; });
 }
 
-ScheduledProgram schedule(Program program, const Machine& machine, Scheduling scheduling) {
-  KernelScheduler& fast =
-      machine.device == Device::kCuda ? cuda::schedule_kernel : cpu::schedule_kernel;
-  KernelScheduler& schedule_kernel = scheduling == Scheduling::kFast ? fast : schedule_plainly;
+KernelScheduler& scheduler_for(const Machine& machine) {
+  return machine.device == Device::kCuda ? cuda::schedule_kernel : cpu::schedule_kernel;
+}
 
+ScheduledProgram schedule(Program program, const ScheduleKernel& schedule_kernel) {
   const Facts everywhere = program.facts;
   std::vector<Launch> launches;
   std::optional<BlockId> block;
@@ -42,7 +41,7 @@ ScheduledProgram schedule(Program program, const Machine& machine, Scheduling sc
       program.facts = own ? *own : everywhere;
       program.facts.assume(in_range(thread_count() - 1, kMaxElements));
     }
-    for (Launch& launch : schedule_kernel(kernel, program, machine)) {
+    for (Launch& launch : schedule_kernel(kernel, program)) {
       launch.kernel.block = kernel.block;
       launches.push_back(std::move(launch));
     }

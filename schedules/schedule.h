@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "generators/routine.h"
+#include "schedules/choices.h"
 #include "schedules/machine.h"
 
 namespace fluorite {
@@ -60,15 +61,15 @@ struct ScheduledProgram {
 // The name under which every algorithm and schedule but the plain one can be disabled.
 inline constexpr std::string_view kFastSchedules = "schedules";
 
-enum class Scheduling : uint8_t { kFast, kPlain };
-
-// Picks an algorithm and a schedule for every stage. An algorithm may add launches and buffers,
-// such as those that pack weights.
-ScheduledProgram schedule(Program program, const Machine& machine, Scheduling scheduling);
-
-// Gives the launches of one kernel, in order.
+// Gives the launches of one kernel, in order, with the kernel's own last. It picks an algorithm and
+// a schedule for every stage. An algorithm may add launches and buffers, such as to pack weights.
 using KernelScheduler = std::vector<Launch>(const Kernel& kernel, Program& program,
-                                            const Machine& machine);
+                                            const Machine& machine, Choices& choices);
+
+KernelScheduler& scheduler_for(const Machine& machine);
+
+using ScheduleKernel = std::function<std::vector<Launch>(const Kernel&, Program&)>;
+ScheduledProgram schedule(Program program, const ScheduleKernel& schedule_kernel);
 
 // The value of `dim` at the shapes that the user calls typical, or at moderate ones. Axes count as
 // 0.

@@ -36,6 +36,8 @@ target_compile_definitions(
           FLUORITE_READELF="${CMAKE_READELF}")
 
 fluorite_test(operators fluorite_test_support)
+fluorite_test(tune fluorite_compiler)
+
 fluorite_test(runtime fluorite_runtime_cpu)
 fluorite_test(runtime_cuda fluorite_runtime_cuda fluorite_test_support)
 add_subdirectory(python)

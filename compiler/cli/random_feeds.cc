@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cstring>
 #include <map>
 #include <ranges>
 
 #include "ir/error.h"
+#include "loader/random.h"
 
 namespace fluorite {
 namespace {
@@ -71,31 +71,7 @@ std::vector<int64_t> choose_shape(const fluorite_tensor_info& input, Extents& ex
                .remedy = "give smaller extents with --dim"});
 }
 
-template <class T, class Draw>
-void fill(loader::Tensor& tensor, Draw draw) {
-  for (size_t at = 0; at < tensor.bytes.size(); at += sizeof(T)) {
-    const auto value = static_cast<T>(draw());
-    std::memcpy(&tensor.bytes[at], &value, sizeof value);
-  }
-}
-
 }  // namespace
-
-loader::Tensor random_tensor(DLDataType type, std::vector<int64_t> shape, std::mt19937& random) {
-  loader::Tensor tensor = loader::Tensor::zeros(type, std::move(shape));
-  if (type.code != kDLFloat && type.code != kDLBfloat) {
-    if (type.bits <= 16)
-      fill<uint8_t>(tensor, [&] { return random() % (type.code == kDLBool ? 2 : 256); });
-    return tensor;
-  }
-  const auto uniform = [&] { return std::uniform_real_distribution<float>(-1, 1)(random); };
-  // Small, normal numbers of either sign in both 16-bit formats.
-  const auto half_bits = [&] { return 0x3800 | (random() & 0x83ff); };
-  if (type.bits == 16) fill<uint16_t>(tensor, half_bits);
-  if (type.bits == 32) fill<float>(tensor, uniform);
-  if (type.bits == 64) fill<double>(tensor, uniform);
-  return tensor;
-}
 
 void add_random_feeds(const loader::Model& model, const std::vector<std::string>& dims,
                       Feeds& feeds) {
@@ -113,7 +89,7 @@ void add_random_feeds(const loader::Model& model, const std::vector<std::string>
   for (size_t i = 0; i < feeds.size(); ++i) {
     const fluorite_tensor_info& input = model.inputs()[i];
     if (feeds[i] || input.optional) continue;
-    feeds[i] = random_tensor(input.type, choose_shape(input, extents), random);
+    feeds[i] = loader::random_tensor(input.type, choose_shape(input, extents), random);
   }
 }
 

@@ -57,6 +57,7 @@ std::optional<std::string> difference(const loader::Tensor& actual, const loader
   if (actual.shape != expected.shape) {
     return fmt::format("has the shape {}, not {}", actual.shape, expected.shape);
   }
+  if (actual.bytes == expected.bytes) return std::nullopt;
   const std::vector<Number> got = elements_of(actual), wanted = elements_of(expected);
   const double allowed =
       tolerance.value_or(default_tolerance(expected.type)) * largest_finite(wanted);

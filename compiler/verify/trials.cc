@@ -4,9 +4,9 @@
 #include <map>
 #include <random>
 
-#include "compiler/cli/random_feeds.h"
 #include "compiler/sizes.h"
 #include "compiler/verify/elements.h"
+#include "loader/random.h"
 
 namespace fluorite {
 namespace {
@@ -50,7 +50,7 @@ loader::Tensor made_up_input(const Program& program, size_t input, DLDataType ty
                              const Sizes& sizes, std::mt19937& random) {
   std::vector<int64_t> shape;
   for (const Dim& extent : program.inputs[input].shape) shape.push_back(value_at(extent, sizes));
-  loader::Tensor tensor = random_tensor(type, shape, random);
+  loader::Tensor tensor = loader::random_tensor(type, shape, random);
 
   std::vector<std::byte> bound;
   for (const Binding& binding : program.bindings) {

@@ -40,17 +40,21 @@ def compile(
     target: str = "host",
     dims: Mapping[str, Extent] | None = None,
     threads: int | None = None,
+    tuning: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Compiles a model, given as a .onnx or .onnxtxt file or a ModelProto, and loads it.
 
     `dims` maps a symbol, or an input's axis such as "x.2", to a fixed extent or to
-    (least, typical, most).
+    (least, typical, most). `tuning` is a file that `fluorite tune` wrote.
     """
     # A loaded model needs none of its files.
     with tempfile.TemporaryDirectory(prefix="fluorite-") as scratch:
         source = _as_file(model, Path(scratch))
         output = Path(scratch, "compiled")
-        run_command("compile", source, "-o", output, f"--target={target}", *dim_arguments(dims))
+        options = [f"--target={target}", *dim_arguments(dims)]
+        if tuning is not None:
+            options.append(f"--tuning={os.fspath(tuning)}")
+        run_command("compile", source, "-o", output, *options)
         return load(output, threads)
 
 

@@ -16,9 +16,10 @@ using Halide::RDom;
 // Loops over a task's tile, innermost first: `inner`, and then each axis from the last, in blocks.
 class TileLoops {
  public:
-  // `last_blocks` are the block sizes of the last axes. The others' are 1.
+  // `last_blocks` are the block sizes of the last axes. The others' are 1. The loop over the last
+  // axis but one takes `run` blocks at a time.
   TileLoops(const TiledStage& part, PipelineBuilder& pipeline, const std::vector<int>& inner,
-            std::vector<int> last_blocks)
+            std::vector<int> last_blocks, int run = 1)
       : translate_(pipeline.translator()),
         extents_(part.stage.extents),
         tile_(locate_tile(translate_, part.grid, pipeline.task())),
@@ -28,9 +29,14 @@ class TileLoops {
     Halide::Region ranges;
     for (const int extent : inner) ranges.emplace_back(0, extent);
     for (size_t axis = extents_.size(); axis-- > 0;) {
-      ranges.emplace_back(0, (tile_.extent[axis] + blocks_[axis] - 1) / blocks_[axis]);
+      const int step = axis + 2 == extents_.size() ? run : 1;
+      ranges.emplace_back(0, (block_count(axis) + step - 1) / step);
     }
     domain = RDom(ranges, "loop");
+  }
+
+  Expr block_count(size_t axis) const {
+    return (tile_.extent[axis] + blocks_[axis] - 1) / blocks_[axis];
   }
 
   // The loop over the blocks of each axis, by axis.
@@ -96,16 +102,23 @@ void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const 
   const Stage& stage = routine.parts.front().stage;
   const size_t last = stage.extents.size() - 1;
   Translator& translate = pipeline.translator();
-  const TileLoops loops(routine.parts.front(), pipeline, {side, side}, {side, side});
-  const RDom& r = loops.domain;
+  const TileLoops loops(routine.parts.front(), pipeline, {side, side, run}, {side, side}, run);
+  RDom r = loops.domain;
+  const auto blocks_at = [&](Point numbers, const Expr& in_run) {
+    numbers[last - 1] = numbers[last - 1] * run + in_run;
+    return numbers;
+  };
+  const Point blocks = blocks_at(loops.block_numbers(), r.z);
+  if (run > 1) r.where(blocks[last - 1] < loops.block_count(last - 1));
 
-  const Halide::Var column("column"), row("row");
-  std::vector<Halide::Var> tile_vars = {column, row};
+  const Halide::Var column("column"), row("row"), in_run("in_run");
+  std::vector<Halide::Var> tile_vars = {column, row, in_run};
   for (size_t axis = 0; axis <= last; ++axis) tile_vars.emplace_back(fmt::format("block{}", axis));
   const Point in_tile = moved_in_last_two(
-      loops.block_origin(Point(tile_vars.begin() + 2, tile_vars.end())), row, column);
+      loops.block_origin(blocks_at(Point(tile_vars.begin() + 3, tile_vars.end()), in_run)), row,
+      column);
   Point tile_args = loops.block_numbers();
-  tile_args.insert(tile_args.begin(), {r.x, r.y});
+  tile_args.insert(tile_args.begin(), {r.x, r.y, r.z});
 
   std::vector<Halide::Func> tiles;
   const auto through_tile = [&](const Scalar& node) -> Expr {
@@ -114,7 +127,7 @@ void Transpose::define(const Routine& routine, PipelineBuilder& pipeline) const 
     tile(tile_vars) = translate.value(node, in_tile);
     return tile(tile_args);
   };
-  const Point at = moved_in_last_two(loops.block_origin(loops.block_numbers()), r.y, r.x);
+  const Point at = moved_in_last_two(loops.block_origin(blocks), r.y, r.x);
   translate.store(stage, at, translate.value(stage.value, at, through_tile), r)
       .vectorize(r.x)
       .unroll(r.y);

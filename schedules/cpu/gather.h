@@ -27,13 +27,15 @@ struct Interleave final : Schedule {
 // registers. Needs one whole tile.
 struct Transpose final : Schedule {
   int side = 1;
+  int run = 1;  // So many tiles are taken along the loads before the next along the stores.
 
   std::string_view name() const override { return "transpose"; }
-  std::vector<Knob> knobs() const override { return {{"side", side}}; }
+  std::vector<Knob> knobs() const override { return {{"side", side}, {"run", run}}; }
   void define(const Routine& routine, PipelineBuilder& pipeline) const override;
 };
 
 // Calls that between them run a gather stage at every shape.
-std::vector<Call> gather_calls(const Stage& stage, const Program& program, const Machine& machine);
+std::vector<Call> gather_calls(const Stage& stage, const Program& program, const Machine& machine,
+                               Choices& choices);
 
 }  // namespace fluorite::cpu

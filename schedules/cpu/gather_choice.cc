@@ -32,7 +32,8 @@ bool interleaves(const Stage& stage, const Dim& address, size_t outer, size_t in
 // Each call takes the shapes that it can from those that earlier ones left.
 class CallList {
  public:
-  CallList(const Program& program, Dim active) : program_(program), left_(std::move(active)) {}
+  CallList(const Program& program, Choices& choices, Dim active)
+      : program_(program), choices_(choices), left_(std::move(active)) {}
 
   template <typename Form>
   void add(Form form, int lanes, const Stage& stage, std::vector<int64_t> last_granules,
@@ -42,7 +43,8 @@ class CallList {
     if (left_ == 0 || facts.simplify(possible) == 0) return;
 
     const Dim cost = point_cost(stage, lanes);
-    const int64_t points = std::max<int64_t>(kTaskPicoseconds / typical_value(cost, program_), 1);
+    const int64_t points =
+        std::max<int64_t>(task_picoseconds(choices_) / typical_value(cost, program_), 1);
     last_granules.insert(last_granules.begin(), stage.extents.size() - last_granules.size(), 1);
     calls_.push_back(make_call(stage, grid_of_runs(stage.extents, points, last_granules),
                                std::make_shared<Form>(std::move(form)), both(left_, possible),
@@ -54,6 +56,7 @@ class CallList {
 
  private:
   const Program& program_;
+  Choices& choices_;
   Dim left_;
   std::vector<Call> calls_;
 };
@@ -66,22 +69,48 @@ void add_interleave(CallList& calls, const Stage& stage, int lanes) {
             at_most(lanes, stage.extents[rank - 2]));
 }
 
+// The axes outside a tile, in the order of the strides with which it is read.
+Stage following_the_input(const Stage& stage, const Program& program) {
+  const size_t last = stage.extents.size() - 1;
+  const std::vector<Scalar> loads = stage.loads();
+  const Dim address =
+      (*std::ranges::find_if(loads,
+                             [&](const Scalar& load) { return runs_across(load, last - 1, last); }))
+          ->loaded()
+          .address();
+  std::vector<size_t> order(last + 1);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order.begin(), order.end() - 2, std::greater<>(), [&](size_t axis) {
+    return std::abs(typical_value(stride_along(address, axis).value_or(0), program));
+  });
+  return reorder_axes(stage, order);
+}
+
 // The widest tile that can fit, then a small one for small shapes.
-void add_transposes(CallList& calls, const Stage& stage, int lanes, const Program& program) {
+void add_transposes(CallList& calls, Stage stage, int lanes, const Program& program,
+                    Choices& choices) {
   const size_t rank = stage.extents.size();
+  if (rank > 3 && choices.choose("follows_input", {0, 1}) != 0)
+    stage = following_the_input(stage, program);
+  std::vector<int> sides = {16, 8, kMinTileSide};
+  std::erase_if(sides, [&](int side) { return side > lanes; });
+  if (sides.empty()) return;
+
   const Dim shorter = min(stage.extents[rank - 2], stage.extents[rank - 1]);
   const int64_t most =
-      std::clamp<int64_t>(program.facts.range(shorter).most, 1, std::min(lanes, 16));
+      std::clamp<int64_t>(program.facts.range(shorter).most, 1, choices.choose("side", sides));
   const auto widest = static_cast<int>(std::bit_floor(static_cast<uint64_t>(most)));
+  if (widest < kMinTileSide) return;
+  Transpose form;
+  form.run = choices.choose("run", {1, 4, 2, 16, 8, 64});
   for (const int side : {widest, kMinTileSide}) {
-    if (side < kMinTileSide || side > lanes) continue;
-    Transpose form;
     form.side = side;
-    calls.add(form, side / 2, stage, {side, side}, at_most(side, shorter));
+    calls.add(form, side / 2, stage, {int64_t{side} * form.run, side}, at_most(side, shorter));
   }
 }
 
-void add_shuffling_forms(CallList& calls, const Stage& stage, int lanes, const Program& program) {
+void add_shuffling_forms(CallList& calls, const Stage& stage, int lanes, const Program& program,
+                         Choices& choices) {
   const size_t last = stage.extents.size() - 1;
   const std::optional<size_t> across = crossing_axis(stage);
   // A masked access that is not contiguous would go lane by lane.
@@ -98,7 +127,7 @@ void add_shuffling_forms(CallList& calls, const Stage& stage, int lanes, const P
   } else if (!masked && std::ranges::any_of(stage.loads(), loads_interleaved)) {
     add_interleave(calls, with_last_axes(stage, last, *across), lanes);
   } else {
-    add_transposes(calls, with_last_axes(stage, *across, last), lanes, program);
+    add_transposes(calls, with_last_axes(stage, *across, last), lanes, program, choices);
   }
 }
 
@@ -119,15 +148,16 @@ int stream_lanes(const Stage& stage, int lanes, const Program& program) {
 }  // namespace
 
 std::vector<Call> gather_calls(const Stage& original, const Program& program,
-                               const Machine& machine) {
+                               const Machine& machine, Choices& choices) {
   std::vector<Call> all;
   for (const Stage& variant : broadcast_variants(original, program)) {
     const Stage stage = in_store_order(variant, program);
     const int lanes = lanes_for(stage, machine);
-    CallList calls(program, less(0, product(stage.extents)));
-    add_shuffling_forms(calls, stage, lanes, program);
+    CallList calls(program, choices, less(0, product(stage.extents)));
+    add_shuffling_forms(calls, stage, lanes, program, choices);
     Stream form;
     form.lanes = stream_lanes(stage, lanes, program);
+    if (form.lanes == lanes) form.lanes *= choices.choose("vectors", {1, 2, 4});
     calls.add(form, form.lanes, stage, {form.lanes}, 1);
     std::ranges::move(std::move(calls).take(), std::back_inserter(all));
   }

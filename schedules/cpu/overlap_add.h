@@ -38,6 +38,6 @@ Dim cell_lead(const Stage& contraction, size_t window);
 // Packs the weights as (group, block, register tile, channel, row).
 // Nothing if the taps are symbolic, or the least tile would not fit a cache.
 std::optional<ContractionPlan> plan_overlap_add(const Stage& contraction, Program& program,
-                                                const Machine& machine);
+                                                const Machine& machine, Choices& choices);
 
 }  // namespace fluorite::cpu

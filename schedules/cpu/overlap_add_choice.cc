@@ -1,7 +1,8 @@
 // The sizes of an overlap-add's tiles.
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
+#include <ranges>
 
 #include "generators/packing.h"
 #include "generators/phases.h"
@@ -41,25 +42,30 @@ int64_t position_bytes(const OverlapAdd& form, const Layer& layer) {
 
 // The register tile's height and the block of features that waste the fewest multiplies, on rows
 // that do not exist and on halos.
-OverlapAdd cheapest_form(const Layer& layer, const std::vector<PanelAxis>& axes,
-                         const RegisterTile& tallest, const Machine& machine) {
-  OverlapAdd form, best;
-  double least_cost = INFINITY;
-  RegisterTile& tile = form.registers;
-  for (tile = tallest; tile.rows >= 1; --tile.rows) {
-    for (form.features = 1; form.features <= std::min<int64_t>(layer.features, tile.rows);
-         ++form.features) {
-      const int64_t rows =
-          layer.features / form.features * round_up(form.features * layer.taps, tile.rows) +
-          round_up(layer.features % form.features * layer.taps, tile.rows);
-      const double cost =
-          tile.cost(rows) * Panel(axes, position_bytes(form, layer), tile.lanes, machine).overlap();
-      if (cost >= least_cost) continue;
-      least_cost = cost;
-      best = form;
-    }
-  }
-  return best;
+OverlapAdd choose_form(const Layer& layer, const std::vector<PanelAxis>& axes,
+                       const RegisterTile& tallest, const Machine& machine, Choices& choices) {
+  const auto form_with = [&](int rows, int features) {
+    OverlapAdd form;
+    form.registers = {.lanes = tallest.lanes, .vectors = tallest.vectors, .rows = rows};
+    form.features = features;
+    return form;
+  };
+  const auto cost = [&](int rows, int features) {
+    const OverlapAdd form = form_with(rows, features);
+    const int64_t computed = layer.features / features * round_up(features * layer.taps, rows) +
+                             round_up(layer.features % features * layer.taps, rows);
+    const Panel panel(axes, position_bytes(form, layer), tallest.lanes, machine, choices);
+    // Among equals, the smaller block stays nearer in the caches.
+    return std::pair(form.registers.cost(computed) * panel.overlap(), features);
+  };
+  const auto blocks_for = [&](int rows) {
+    return counting_down(std::min<int64_t>(layer.features, rows));
+  };
+  const int rows = choices.choose("rows", counting_down(tallest.rows), [&](int height) {
+    return std::ranges::min(blocks_for(height) |
+                            std::views::transform(std::bind_front(cost, height)));
+  });
+  return form_with(rows, choices.choose("features", blocks_for(rows), std::bind_front(cost, rows)));
 }
 
 PanelAxis panel_axis(const Stage& contraction, const Layer& layer, size_t k) {
@@ -111,8 +117,9 @@ Dim cell_lead(const Stage& contraction, size_t window) {
 }
 
 std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& program,
-                                                const Machine& machine) {
-  const RegisterTile tallest = tallest_register_tile(original.sum().factors[0].type(), machine);
+                                                const Machine& machine, Choices& choices) {
+  const RegisterTile tallest = tallest_register_tile(
+      original.sum().factors[0].type(), choices.choose("vectors", {2, 4, 3, 1}), machine);
   const int64_t lanes = tallest.lanes;
   const Stage contraction =
       can_fold_phases(original, lanes) ? fold_phases(original, lanes) : original;
@@ -129,8 +136,8 @@ std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& 
     multiplies *= all[at.input(k)];
   }
 
-  OverlapAdd form = cheapest_form(*layer, axes, tallest, machine);
-  const Panel panel(axes, position_bytes(form, *layer), lanes, machine);
+  OverlapAdd form = choose_form(*layer, axes, tallest, machine, choices);
+  const Panel panel(axes, position_bytes(form, *layer), lanes, machine, choices);
   if (!panel.fits() || layer->windows.back().stride > kMaxPanelBytes / machine.vector_bytes) {
     return std::nullopt;
   }

@@ -9,9 +9,6 @@
 namespace fluorite::cpu {
 namespace {
 
-// Past this, halos cost little and a larger panel only leaves the nearer caches.
-constexpr int64_t kAmplePositions = 2048;
-
 // What a position of an axis's halo costs, beside one that is needed. Products skip the halo of the
 // first of several axes, so it is only copied.
 double halo_cost(size_t axis, size_t rank) { return axis == 0 && rank > 1 ? 1.0 / 6 : 1; }
@@ -19,14 +16,13 @@ double halo_cost(size_t axis, size_t rank) { return axis == 0 && rank > 1 ? 1.0 
 // In proportion to each axis's halo, so that the least is computed twice. The last axis gets more,
 // to fill vectors.
 std::vector<int64_t> wanted_spans(const std::vector<PanelAxis>& axes, int64_t positions,
-                                  int64_t lanes) {
-  constexpr double kRowBias = 4;
+                                  int64_t lanes, double row_bias) {
   std::vector<double> weights;
   double volume = 1;
   int shared = 0;
   for (const PanelAxis& axis : axes) {
     const double halo = static_cast<double>(axis.halo) * halo_cost(weights.size(), axes.size());
-    weights.push_back(&axis == &axes.back() ? kRowBias * std::max(halo, 1.0) : halo);
+    weights.push_back(&axis == &axes.back() ? row_bias * std::max(halo, 1.0) : halo);
     if (weights.back() == 0) continue;
     volume *= weights.back();
     ++shared;
@@ -43,11 +39,17 @@ std::vector<int64_t> wanted_spans(const std::vector<PanelAxis>& axes, int64_t po
 }  // namespace
 
 Panel::Panel(std::vector<PanelAxis> axes, int64_t position_bytes, int64_t lanes,
-             const Machine& machine)
+             const Machine& machine, Choices& choices)
     : axes_(std::move(axes)), position_bytes_(position_bytes), lanes_(lanes) {
   // The rest of the cache is for the weights and the output.
-  const int64_t wanted = std::min(machine.cache_bytes * 5 / 8 / position_bytes, kAmplePositions);
-  spans_ = wanted_spans(axes_, wanted, lanes);
+  const int64_t room =
+      machine.cache_bytes * choices.choose("cache_eighths", {5, 3, 7, 2, 1, 12}) / 8;
+  // Past this, halos cost little and a larger panel only leaves the nearer caches.
+  const int64_t ample = choices.choose("most_positions", {2048, 512, 8192, 128});
+  const int64_t wanted = std::min(room / position_bytes, ample);
+  spans_ = wanted_spans(axes_, wanted, lanes,
+                        axes_.size() > 1 ? choices.choose("row_bias", {4, 32, 1}) : 1);
+  tasks_per_thread_ = choices.choose("tasks_per_thread", {4, 1, 2, 8});
   positions_ = round_up(std::max(wanted, reserved(axes_.size())), 2 * lanes);
 }
 
@@ -86,7 +88,7 @@ Grid Panel::grid(const Stage& contraction, const Dim& blocks, int64_t most_block
 
   // Until every thread has a few tasks, cut the blocks of features, which repeats only the copy
   // into the panel; then the batch; then the first window, which repeats its halo.
-  const Dim wanted_tasks = 4 * thread_count() - 3;
+  const Dim wanted_tasks = select(equal(thread_count(), 1), 1, tasks_per_thread_ * thread_count());
   const auto cut = [&](size_t axis, int64_t least) {
     Shape counts = Grid::of(extents, tile).counts;
     counts[axis] = 1;

@@ -5,6 +5,7 @@
 
 #include "generators/grid.h"
 #include "ir/stage.h"
+#include "schedules/choices.h"
 #include "schedules/machine.h"
 
 // A contraction's task copies its inputs into a panel: for each channel, a box of positions, laid
@@ -29,7 +30,8 @@ class Panel {
  public:
   // Each position takes `position_bytes` of scratch. It aims to fit the core's cache, and takes
   // more if the least tile needs it.
-  Panel(std::vector<PanelAxis> axes, int64_t position_bytes, int64_t lanes, const Machine& machine);
+  Panel(std::vector<PanelAxis> axes, int64_t position_bytes, int64_t lanes, const Machine& machine,
+        Choices& choices);
 
   bool fits() const { return positions_ <= kMaxPanelBytes / position_bytes_; }
   int64_t positions() const { return positions_; }
@@ -48,6 +50,7 @@ class Panel {
   int64_t position_bytes_, lanes_;
   std::vector<int64_t> spans_;  // The positions to aim for along each axis.
   int64_t positions_;
+  int tasks_per_thread_;
 };
 
 }  // namespace fluorite::cpu

@@ -26,9 +26,11 @@ struct ReduceColumns final : Schedule {
 };
 
 // Calls that between them run a reduce stage at every shape.
-std::vector<Call> reduce_calls(const Stage& stage, const Program& program, const Machine& machine);
+std::vector<Call> reduce_calls(const Stage& stage, const Program& program, const Machine& machine,
+                               Choices& choices);
 
 // How many terms one of those calls can sum accurately.
-int64_t most_terms(const Stage& stage, const Program& program, const Machine& machine);
+int64_t most_terms(const Stage& stage, const Program& program, const Machine& machine,
+                   Choices& choices);
 
 }  // namespace fluorite::cpu

@@ -38,12 +38,12 @@ void RegisterTile::schedule(Halide::Func sum, Halide::Func consumer,
   sum.update().reorder(order).vectorize(x, lanes).unroll(x).unroll(y);
 }
 
-RegisterTile tallest_register_tile(DType type, const Machine& machine) {
-  constexpr int kVectors = 2, kMostRows = 12;
+RegisterTile tallest_register_tile(DType type, int vectors, const Machine& machine) {
+  constexpr int kMostRows = 12;
   // Each vector of positions and one broadcast weight need a register too.
-  const auto fitting = static_cast<int>((machine.vector_registers - kVectors - 1) / kVectors);
+  const auto fitting = static_cast<int>((machine.vector_registers - vectors - 1) / vectors);
   return {.lanes = static_cast<int>(machine.vector_bytes / type.bytes()),
-          .vectors = kVectors,
+          .vectors = vectors,
           .rows = std::min(fitting, kMostRows)};
 }
 

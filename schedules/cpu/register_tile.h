@@ -37,7 +37,7 @@ struct RegisterTile {
   void schedule(Halide::Func sum, Halide::Func consumer, const Halide::RDom& loops) const;
 };
 
-// The tallest tile, two vectors wide, that fits the machine's registers.
-RegisterTile tallest_register_tile(DType type, const Machine& machine);
+// The tallest tile, `vectors` wide, that fits the machine's registers.
+RegisterTile tallest_register_tile(DType type, int vectors, const Machine& machine);
 
 }  // namespace fluorite::cpu

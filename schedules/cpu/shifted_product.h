@@ -44,6 +44,6 @@ struct ShiftedProduct final : Schedule {
 
 // Nothing if it is not of floats, its taps are symbolic, or the least tile would not fit a cache.
 std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Program& program,
-                                                    const Machine& machine);
+                                                    const Machine& machine, Choices& choices);
 
 }  // namespace fluorite::cpu

@@ -10,27 +10,21 @@
 namespace fluorite::cpu {
 namespace {
 
-// A chunk's weights for one register tile should stay in the first-level cache.
-constexpr int64_t kChunkTerms = 576;
-// Enough features that copying the panel costs little beside multiplying it.
-constexpr int64_t kAmpleFeatures = 192;
 constexpr int64_t kMostPanelRows = 192;
 
-RegisterTile registers_for(const Stage& contraction, int64_t most_features,
-                           const Machine& machine) {
-  const RegisterTile tallest = tallest_register_tile(contraction.sum().factors[0].type(), machine);
-  RegisterTile best = tallest;
-  const auto cost = [&](const RegisterTile& tile) {
-    return tile.cost(round_up(most_features, tile.rows));
-  };
+RegisterTile choose_registers(const Stage& contraction, int64_t most_features,
+                              const Machine& machine, Choices& choices) {
+  // There must be enough independent sums to hide the latency of a multiply-add.
+  const int vectors =
+      choices.choose("vectors", preferring(most_features < 4 ? 4 : 2, {2, 4, 3, 1}));
+  RegisterTile tile = tallest_register_tile(contraction.sum().factors[0].type(), vectors, machine);
   const bool is_known =
-      most_features < tallest.rows || contraction.extents[ContractionAxes::kFeature].constant();
-  for (RegisterTile tile = tallest; is_known && tile.rows >= 1; --tile.rows) {
-    if (cost(tile) < cost(best)) best = tile;
-  }
-  // Enough independent sums to hide the latency of a multiply-add.
-  if (best.rows * best.vectors < 8) best.vectors = 4;
-  return best;
+      most_features < tile.rows || contraction.extents[ContractionAxes::kFeature].constant();
+  tile.rows = choices.choose(
+      "rows", counting_down(std::min<int64_t>(tile.rows, most_features)), [&](int rows) {
+        return RegisterTile{.rows = rows}.cost(is_known ? round_up(most_features, rows) : 1);
+      });
+  return tile;
 }
 
 Stage packing_stage(const Stage& contraction, int64_t rows, Program& program) {
@@ -69,7 +63,7 @@ Planes::Planes(const Window& window, int64_t taps) : taps(taps) {
 }
 
 std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Program& program,
-                                                    const Machine& machine) {
+                                                    const Machine& machine, Choices& choices) {
   const Reduction& sum = contraction.sum();
   const ContractionAxes at{.rank = sum.windows.size()};
   const Shape all = contraction.all_extents();
@@ -91,18 +85,22 @@ std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Pr
   }
 
   ShiftedProduct form;
-  form.registers = registers_for(contraction, most(ContractionAxes::kFeature), machine);
+  form.registers = choose_registers(contraction, most(ContractionAxes::kFeature), machine, choices);
+  // A chunk's weights for one register tile should stay in the first-level cache.
+  const int64_t chunk_terms = choices.choose("chunk_terms", {576, 288, 1152, 96});
+  // Enough features that copying the panel costs little beside multiplying it.
+  const int64_t ample_features = choices.choose("most_features", {192, 384, 96, 48});
   const int64_t rows = form.registers.rows, channels = most(at.channel());
   const int64_t chunk_limit =
-      std::max<int64_t>(std::min(kChunkTerms / taps, kMostPanelRows / planes), 1);
+      std::max<int64_t>(std::min(chunk_terms / taps, kMostPanelRows / planes), 1);
   const int64_t chunks = round_up(channels, chunk_limit) / chunk_limit;
   form.channels = static_cast<int>(round_up(channels, chunks) / chunks);
   form.blocks = static_cast<int>(
-      round_up(std::min(most(ContractionAxes::kFeature), kAmpleFeatures), rows) / rows);
+      round_up(std::min(most(ContractionAxes::kFeature), ample_features), rows) / rows);
 
   const int64_t position_bytes = (form.channels * planes + form.blocks * rows) *
                                  static_cast<int64_t>(sum.factors[0].type().bytes());
-  const Panel panel(axes, position_bytes, form.registers.lanes, machine);
+  const Panel panel(axes, position_bytes, form.registers.lanes, machine, choices);
   if (!panel.fits() || taps > kMaxPanelBytes / machine.vector_bytes) return std::nullopt;
   form.positions = static_cast<int>(panel.positions());
   form.packed = has_constant_weights(contraction, program);

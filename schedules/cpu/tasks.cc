@@ -6,6 +6,11 @@
 
 namespace fluorite::cpu {
 
+int64_t task_picoseconds(Choices& choices) {
+  // Long enough to hide a task's set-up, short enough to balance threads.
+  return int64_t{1'000'000} * choices.choose("task_microseconds", {4, 16, 1, 64});
+}
+
 int lanes_for(const Stage& stage, const Machine& machine) {
   size_t widest = 1;
   for (const Scalar& node : nodes_of(stage.roots())) {

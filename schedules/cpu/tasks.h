@@ -8,14 +8,14 @@
 // Cutting a stage into tasks for the thread pool.
 namespace fluorite::cpu {
 
-// Long enough to hide a task's set-up, short enough to balance threads.
-inline constexpr int64_t kTaskPicoseconds = 4'000'000;
-
 struct ContractionPlan {
   std::optional<Stage> packing;  // Of the weights.
   Call call;
   Dim serves = 1;  // The shapes that it is for.
 };
+
+// The work to aim for in one task.
+int64_t task_picoseconds(Choices& choices);
 
 // How many of the stage's widest values fill a vector.
 int lanes_for(const Stage& stage, const Machine& machine);

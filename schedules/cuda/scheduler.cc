@@ -96,7 +96,7 @@ class KernelPlan {
 }  // namespace
 
 std::vector<Launch> schedule_kernel(const Kernel& kernel, Program& program,
-                                    const Machine& /*machine*/) {
+                                    const Machine& /*machine*/, Choices& /*choices*/) {
   return KernelPlan(kernel, program).launches();
 }
 
