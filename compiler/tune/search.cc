@@ -12,22 +12,22 @@ constexpr double kCostOfRepeating = 0.025;
 // As if ten times slower, so that a failure's neighbours come last.
 constexpr double kCostOfFailure = 2.3;
 
-// Knobs at their defaults are left out, so that they follow any that they depend on.
-Knobs departures(const std::vector<Decision>& decisions) {
-  Knobs knobs;
-  for (const Decision& decision : decisions) {
-    if (decision.value != decision.options.front()) knobs.emplace(decision.knob, decision.value);
-  }
-  return knobs;
-}
-
 }  // namespace
+
+Search::Point::Point(const Choices& choices, double cost) : decisions(choices.decisions()), cost(cost) {
+  for (const auto& [knob, options, value] : decisions) {
+    if (value != options.front()) departures.emplace(knob, value);
+    for (const int option : options) {
+      if (option != value) moves.emplace_back(knob, option);
+    }
+  }
+}
 
 Search::Search(Space space) : space_(std::move(space)) {
   const auto [choices, behaviour] = space_({});
- behaviours_.insert(behaviour);
+  behaviours_.insert(behaviour);
   defaults_ = choices.chosen();
-  points_.emplace(defaults_, Point{.decisions = choices.decisions(), .is_reported = true});
+  points_.emplace(defaults_, Point(choices)).first->second.is_reported = true;
 }
 
 double Search::effect(const Decision& decision, int value) const {
@@ -37,34 +37,33 @@ double Search::effect(const Decision& decision, int value) const {
          static_cast<double>(std::ranges::find(decision.options, value) - decision.options.begin());
 }
 
-std::optional<Knobs> Search::next() {
-  while (true) {
-    std::pair<const Point*, Setting> best;
-    double least = INFINITY;
-    for (const auto& [knobs, point] : points_) {
-      for (const Decision& decision : point.decisions) {
-        for (const int value : decision.options) {
-          const Setting setting(decision.knob, value);
-          const double change = effects_.contains(setting) ? effect(decision, value) - effect(decision, decision.value) + kCostOfRepeating
-                                                           : effect(decision, value);
-          const double cost = point.cost + change;
-          if (cost >= least || value == decision.value || followed_.contains({&point, setting}))
-            continue;
-          least = cost;
-          best = {&point, setting};
-        }
-      }
-    }
-    if (!best.first) return std::nullopt;
-    followed_.insert(best);
+double Search::cost_after(const Point& point, const Setting& move) const {
+  const Decision& decision = *std::ranges::find(point.decisions, move.first, &Decision::knob);
+  const double cost = point.cost + effect(decision, move.second);
+  return effects_.contains(move) ? cost - effect(decision, decision.value) + kCostOfRepeating : cost;
+}
 
-    Knobs wanted = departures(best.first->decisions);
-    wanted[best.second.first] = best.second.second;
+std::optional<Knobs> Search::next() {
+  struct Step {
+    double cost;
+    Point* from;
+    Setting move;
+  };
+  std::vector<Step> steps;
+  for (auto& [knobs, point] : points_) {
+    for (const Setting& move : point.moves) steps.push_back({cost_after(point, move), &point, move});
+  }
+  std::ranges::stable_sort(steps, {}, &Step::cost);
+
+  for (const auto& [cost, from, move] : steps) {
+    std::erase(from->moves, move);
+    Knobs wanted = from->departures;
+    wanted[move.first] = move.second;
     const auto [choices, behaviour] = space_(wanted);
     if (!behaviours_.insert(behaviour).second) continue;
-    points_.emplace(choices.chosen(), Point{.decisions = choices.decisions(), .cost = least + kCostOfRepeating});
-    return choices.chosen();
+    return points_.emplace(choices.chosen(), Point(choices, cost + kCostOfRepeating)).first->first;
   }
+  return std::nullopt;
 }
 
 void Search::report(const Knobs& knobs, std::optional<double> ratio) {
@@ -73,28 +72,26 @@ void Search::report(const Knobs& knobs, std::optional<double> ratio) {
     const auto [choices, behaviour] = space_(knobs);
     if (choices.chosen() != knobs) return;  // It is from a release with another space.
     behaviours_.insert(behaviour);
- points_[knobs].decisions = choices.decisions();
+    points_.emplace(knobs, Point(choices));
   }
-  Point& point = points_[knobs];
+  Point& point = points_.at(knobs);
   point.cost = ratio ? std::log(*ratio) : kCostOfFailure;
   point.is_reported = true;
   learn(point);
 }
 
-// Compares the point with each reported one that lacks just one of its departures.
+// Compares the point with each reported one from which a single move leads to it.
 void Search::learn(const Point& point) {
-  const Knobs own = departures(point.decisions);
   for (const auto& [knobs, other] : points_) {
     if (!other.is_reported) continue;
     Knobs extra;
-    std::ranges::set_difference(own, departures(other.decisions),
-                                std::inserter(extra, extra.end()));
+    std::ranges::set_difference(point.departures, other.departures, std::inserter(extra, extra.end()));
     if (extra.size() != 1) continue;
     const auto& [knob, value] = *extra.begin();
-    Knobs changed = departures(other.decisions);
-    changed[knob] = value;
+    Knobs moved = other.departures;
+    moved[knob] = value;
     const auto before = std::ranges::find(other.decisions, knob, &Decision::knob);
-    if (changed != own || before == other.decisions.end()) continue;
+    if (moved != point.departures || before == other.decisions.end()) continue;
 
     const double seen = effect(*before, before->value) + point.cost - other.cost;
     const auto [held, is_new] = effects_.emplace(Setting(knob, value), seen);

@@ -36,18 +36,24 @@ class Search {
  private:
   using Setting = std::pair<std::string, int>;
   struct Point {
+    explicit Point(const Choices& choices, double cost = 0);
+
     std::vector<Decision> decisions;
-    double cost = 0;  // The logarithm of the ratio. An estimate, until it is reported.
+    // The knobs that are not at their defaults. The rest then follow any that they depend on.
+    Knobs departures;
+    std::vector<Setting> moves;  // Not yet taken.
+    double cost;  // The logarithm of the ratio. An estimate, until it is reported.
     bool is_reported = false;
   };
 
+  double cost_after(const Point& point, const Setting& move) const;
   double effect(const Decision& decision, int value) const;
   void learn(const Point& point);
 
   Space space_;
   Knobs defaults_;
   std::map<Knobs, Point> points_;
-  std::set<std::pair<const Point*, Setting>> followed_;
+  
   std::map<Setting, double> effects_;
  std::set<std::string> behaviours_;
 };

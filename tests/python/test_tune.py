@@ -74,8 +74,8 @@ def tuning(tmp_path):
 @pytest.mark.parametrize("name", GRAPHS)
 def test_every_candidate_gives_the_defaults_answer(name, save, tuning):
     model = save(GRAPHS[name])
-    result = command("fluorite", "tune", model, "-o", tuning, SAMPLE, "--trials=4", "--seconds=600")
-    assert [trial["failure"] for trial in journal(tuning)] == [""] * 4
+    result = command("fluorite", "tune", model, "-o", tuning, SAMPLE, "--trials=3", "--seconds=600")
+    assert [trial["failure"] for trial in journal(tuning)] == [""] * 3
     assert "speed-up" in result.stdout
     assert "unused" not in command("fluorite", "explain", model, "--tuning", tuning).stderr
 

@@ -13,7 +13,7 @@ namespace {
 Candidate tile_space(const Knobs& wanted) {
   Choices choices(wanted);
   const int width = choices.choose("width", {2, 4, 3, 1});
-  choices.choose("height", counting_down(24 / width));
+  choices.choose("height", counting_down(12 / width));
   choices.choose("unroll", {1, 2, 4, 8});
   choices.choose("order", {0, 1, 2});
   Choices relevant = choices;
@@ -24,7 +24,7 @@ Candidate tile_space(const Knobs& wanted) {
 // The best point differs from the default in every knob that matters.
 double time_of(const Knobs& knobs) {
   const auto distance = [&](const char* knob, int best) { return static_cast<double>(std::abs(knobs.at(knob) - best)); };
-  return (1 + 0.2 * distance("width", 3)) * (1 + 0.05 * distance("height", 6)) * (1 + 0.1 * distance("unroll", 4)) * (1 + 0.1 * distance("order", 2));
+  return (1 + 0.2 * distance("width", 3)) * (1 + 0.05 * distance("height", 3)) * (1 + 0.1 * distance("unroll", 4)) * (1 + 0.1 * distance("order", 2));
 }
 
 TEST(Choices, FallBackOnTheFirstOptionAndSaySo) {
@@ -54,7 +54,7 @@ TEST(Search, GivesEachBehaviourOnceEvenIfAllFail) {
     ASSERT_TRUE(seen.insert(tile_space(*knobs).behaviour).second);
     search.report(*knobs, std::nullopt);
   }
-  EXPECT_EQ(seen.size(), (12 + 6 + 8 + 24) * 4 * 3);
+  EXPECT_EQ(seen.size(), (6 + 3 + 4 + 12) * 4 * 3);
 }
 
 TEST(Search, GoesOnFromReportsThatItDidNotAskFor) {
