@@ -68,6 +68,7 @@ struct ContractionPlan {
 };
 
 // Nothing for integers, or for a contraction that has no matrix form.
-std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program);
+std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program,
+                                                Choices& choices);
 
 }  // namespace fluorite::cuda

@@ -12,8 +12,6 @@ namespace fluorite::cuda {
 namespace {
 
 constexpr int kMaxNarrowRows = 16, kSmallSide = 32, kShortestChunk = 8;
-// About one for each multiprocessor of a large GPU. With fewer, smaller tiles finish sooner.
-constexpr int64_t kEnoughBlocks = 128;
 // The instructions that it takes to fetch one element of the data, which a tile's rows then share.
 constexpr double kFetchCost = 8;
 
@@ -25,12 +23,20 @@ double step_cost(int64_t rows, int64_t tile_rows) {
   return static_cast<double>(tiles) * (static_cast<double>(tile_rows) + kFetchCost);
 }
 
-// A tile's rows, at shapes with plenty of columns.
-int tile_rows(const Dim& rows) {
+// The choices for a tile's rows at shapes with plenty of columns, the best first.
+std::vector<int> tile_rows(const Dim& rows) {
   const int64_t known = rows.constant().value_or(0);
-  if (known == 0) return 64;
-  if (known <= kMaxNarrowRows) return static_cast<int>(known);
-  return std::ranges::min({128, 64, 32}, {}, [&](int tile) { return step_cost(known, tile); });
+  if (known == 0) return {64, 128, 32};
+  if (known <= kMaxNarrowRows) return {static_cast<int>(known), 32};
+  std::vector<int> options = {128, 64, 32};
+  std::ranges::stable_sort(options, {}, [&](int tile) { return step_cost(known, tile); });
+  return options;
+}
+
+std::vector<int> halving(int most, int least) {
+  std::vector<int> values;
+  for (int value = most; value >= least; value /= 2) values.push_back(value);
+  return values;
 }
 
 // The longest that fits in shared memory, and adds no more than an eighth to `depth` in zeros.
@@ -43,17 +49,22 @@ int longest_chunk(int64_t depth, int element_bytes) {
 
 // Joining a window's phases shares the data among more rows, but can add a cell at each edge. The
 // last window's always are joined, or else the stores would be strided.
-Stage cheapest_form(const Stage& contraction, const Program& program) {
+Stage choose_form(const Stage& contraction, const Program& program, Choices& choices) {
   std::vector<Stage> forms;
-  for (size_t joined = 1; joined <= contraction.sum().windows.size(); ++joined) {
+  std::vector<int> options;
+  while (forms.size() < contraction.sum().windows.size()) {
+    const int joined = options.emplace_back(forms.size() + 1);
     forms.push_back(matrix_form(contraction, joined, program.facts));
   }
-  return std::ranges::min(forms, {}, [&](const Stage& form) {
+  if (!contraction.sum().is_transposed()) return forms.front();
+  const auto cost = [&](int joined) {
+    const Stage& form = forms[joined - 1];
     const MatrixAxes axes(form);
     const Dim columns = form.extents[MatrixAxes::kPhase] * product(axes.columns());
-    return step_cost(typical_value(axes.rows(), program), tile_rows(axes.rows())) *
+    return step_cost(typical_value(axes.rows(), program), tile_rows(axes.rows()).front()) *
            static_cast<double>(typical_value(columns, program));
-  });
+  };
+  return forms[choices.choose("joined_windows", options, cost) - 1];
 }
 
 // How many rows, from the first, lie side by side in the output. More than a sector gains nothing.
@@ -80,12 +91,13 @@ bool is_stored_by_depth(const Stage& stage, size_t factor) {
 
 class Planner {
  public:
-  Planner(const Stage& contraction, Program& program)
+  Planner(const Stage& contraction, Program& program, Choices& choices)
       : program_(program),
+        choices_(choices),
         is_transposed_(contraction.sum().is_transposed()),
-        stage_(cheapest_form(contraction, program)),
+        stage_(choose_form(contraction, program, choices)),
         axes_(stage_) {
-    tile_.rows = tile_rows(axes_.rows());
+    tile_.rows = choices.choose("rows", tile_rows(axes_.rows()));
     tile_.run = output_run(stage_, program);
     tile_.unroll = unroll_for(stage_.value);
   }
@@ -146,8 +158,9 @@ class Planner {
     const int64_t channels = axes_.channels().constant().value_or(kMaxElements);
     Narrow form;
     form.tile = tile_;
-    form.tile.columns = 128;
-    form.unrolled_channels = static_cast<int>(std::clamp<int64_t>(channels, 1, 8));
+    form.tile.columns = choices_.choose("columns", {128, 256, 64});
+    form.unrolled_channels = static_cast<int>(
+        std::clamp<int64_t>(channels, 1, choices_.choose("unrolled_channels", {8, 4, 16})));
     form.unrolls_taps = channels * axes_.taps() <= kMaxUnrolledTerms;
     pieces.add(form, stage_, grid_of(form.tile));
   }
@@ -157,7 +170,9 @@ class Planner {
     const int64_t channels = axes_.channels().constant().value_or(kSmallSide);
     const auto element_bytes = static_cast<int>(stage_.sum().factors[0].type().bytes());
     form.spans_taps = axes_.taps() > 1 && channels > 0 && channels < kShortestChunk;
-    form.chunk = longest_chunk(channels * (form.spans_taps ? axes_.taps() : 1), element_bytes);
+    const int longest =
+        longest_chunk(channels * (form.spans_taps ? axes_.taps() : 1), element_bytes);
+    form.chunk = choices_.choose("chunk", halving(longest, kShortestChunk));
     // Weights of one tap are a matrix as they stand, and not worth a pass in every run.
     if (form.spans_taps) {
       pack(ceil_div(round_up(channels * axes_.taps(), form.chunk), channels), channels);
@@ -178,16 +193,20 @@ class Planner {
       large.thread_rows = tile_.rows == kSmallSide ? kQuad : 2 * kQuad;
       large.thread_columns = 2 * kQuad;
       const Grid grid = grid_of(large.tile);
-      pieces.add(large, stage_, grid, at_most(kEnoughBlocks, grid.tiles()));
+      // About one for each multiprocessor of a large GPU. With fewer, smaller tiles finish sooner.
+      const int enough_blocks = choices_.choose("enough_blocks", {128, 32, 512, 1, 4096});
+      pieces.add(large, stage_, grid, at_most(enough_blocks, grid.tiles()));
     }
     // With few blocks, the time is that of one block's chunks in turn. So they are long, and
     // shared.
     form.tile.rows = form.tile.columns = kSmallSide;
-    form.tile.slices = std::min(form.chunk / kShortestChunk, 16 / element_bytes);
+    form.tile.slices = choices_.choose(
+        "slices", halving(std::min(form.chunk / kShortestChunk, 16 / element_bytes), 1));
     pieces.add(form, stage_, grid_of(form.tile));
   }
 
   Program& program_;
+  Choices& choices_;
   bool is_transposed_;
   Stage stage_;
   MatrixAxes axes_;
@@ -197,11 +216,12 @@ class Planner {
 
 }  // namespace
 
-std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program) {
+std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program,
+                                                Choices& choices) {
   if (!contraction.sum().factors[0].type().is_float() || !has_matrix_form(contraction)) {
     return std::nullopt;
   }
-  return Planner(contraction, program).plan();
+  return Planner(contraction, program, choices).plan();
 }
 
 }  // namespace fluorite::cuda

@@ -10,8 +10,6 @@
 namespace fluorite::cuda {
 namespace {
 
-// For all of a block's tiles. Eight blocks of them fill a multiprocessor's threads.
-constexpr int64_t kSharedBytes = 16 << 10;
 constexpr int kMaxTiles = 4, kMaxUnroll = 8;
 // A run of loads that is no longer than this would waste much of its first and last sectors.
 constexpr int64_t kShortRun = 2 * kWarp;
@@ -59,7 +57,8 @@ void add_transpose(PieceList& pieces, Transpose form, const Stage& stage, const 
   pieces.add(form, stage, grid, possible);
 }
 
-void add_transposes(PieceList& pieces, const Stage& stage, size_t across, const Program& program) {
+void add_transposes(PieceList& pieces, const Stage& stage, size_t across, const Program& program,
+                    Choices& choices) {
   const size_t last = stage.extents.size() - 1;
   std::vector<Scalar> loads = stage.loads();
   std::erase_if(loads, [&](const Scalar& load) { return !runs_across(load, across, last); });
@@ -68,7 +67,9 @@ void add_transposes(PieceList& pieces, const Stage& stage, size_t across, const 
 
   Transpose form;
   form.tiles = std::min(static_cast<int>(loads.size()), kMaxTiles);
-  const size_t fitting = std::bit_floor(kSharedBytes / word_bytes / form.tiles);
+  // For all of a block's tiles. At 16, eight blocks fill a multiprocessor's threads.
+  const int shared_bytes = choices.choose("shared_kilobytes", {16, 8, 32, 4}) << 10;
+  const size_t fitting = std::bit_floor(shared_bytes / word_bytes / form.tiles);
   form.capacity = std::max(static_cast<int>(fitting), kWarp * kWarp);
 
   // The columns are the axis that the stores run along, unless the loads' runs are shorter still.
@@ -85,13 +86,13 @@ void add_transposes(PieceList& pieces, const Stage& stage, size_t across, const 
 
 }  // namespace
 
-void add_gathers(PieceList& pieces, const Stage& stage, const Program& program) {
+void add_gathers(PieceList& pieces, const Stage& stage, const Program& program, Choices& choices) {
   if (const std::optional<size_t> across = crossing_axis(stage)) {
-    add_transposes(pieces, stage, *across, program);
+    add_transposes(pieces, stage, *across, program, choices);
     return;
   }
   Stream form;
-  form.unroll = unroll_for(stage.value);
+  form.unroll = choices.choose("unroll", preferring(unroll_for(stage.value), {4, 2, 8, 1}));
   pieces.add(form, stage, Grid::of({product(stage.extents)}, {form.unroll * kThreads}));
 }
 

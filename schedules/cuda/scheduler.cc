@@ -17,15 +17,15 @@ constexpr size_t kMaxPieces = 64;
 // A longer reduction is split, so that several blocks can work on one output.
 constexpr int64_t kMaxTerms = 8192;
 
-std::vector<Piece> pieces_of(const Stage& original, const Program& program) {
+std::vector<Piece> pieces_of(const Stage& original, const Program& program, Choices& choices) {
   std::vector<Piece> all;
   for (const Stage& variant : broadcast_variants(original, program)) {
     const Stage stage = in_store_order(variant, program);
     PieceList pieces(stage, program);
     if (stage.reduction) {
-      add_teams(pieces, stage);
+      add_teams(pieces, stage, choices);
     } else {
-      add_gathers(pieces, stage, program);
+      add_gathers(pieces, stage, program, choices);
     }
     std::ranges::move(std::move(pieces).take(), std::back_inserter(all));
   }
@@ -34,7 +34,8 @@ std::vector<Piece> pieces_of(const Stage& original, const Program& program) {
 
 class KernelPlan {
  public:
-  KernelPlan(const Kernel& kernel, Program& program) : program_(program), main_{.kernel = kernel} {
+  KernelPlan(const Kernel& kernel, Program& program, Choices& choices)
+      : program_(program), choices_(choices), main_{.kernel = kernel} {
     for (const Stage& stage : kernel.stages) {
       switch (stage.kind()) {
           // clang-format off
@@ -59,35 +60,38 @@ class KernelPlan {
 
  private:
   void add(const Stage& stage) {
-    std::ranges::move(pieces_of(stage, program_), std::back_inserter(pieces_[stage.store.buffer]));
+    std::ranges::move(pieces_of(stage, program_, choices_),
+                      std::back_inserter(pieces_[stage.store.buffer]));
   }
 
-  void add_before(const Stage& stage) {
+  void add_before(const Stage& stage, Choices& choices) {
     Launch& launch = launches_.emplace_back(Launch{.kernel = {{stage}}});
-    const std::vector<Piece> pieces = pieces_of(stage, program_);
+    const std::vector<Piece> pieces = pieces_of(stage, program_, choices);
     if (!pieces.empty()) launch.calls.push_back(launch_of(pieces, program_));
   }
 
   void add_reduction(const Stage& stage) {
     const std::optional<PartialSums> split = split_reduction(stage, kMaxTerms, program_);
     if (split) {
-      add_before(split->pieces);
+      add_before(split->pieces, choices_);
       add(split->total);
     }
     add(split ? split->whole : stage);
   }
 
   void add_contraction(const Stage& stage) {
-    const std::optional<ContractionPlan> plan = plan_contraction(stage, program_);
+    const std::optional<ContractionPlan> plan = plan_contraction(stage, program_, choices_);
     if (!plan) {
       add(simplify(direct_form(stage), program_.facts));
       return;
     }
-    if (plan->packing) add_before(*plan->packing);
+    Choices untuned;
+    if (plan->packing) add_before(*plan->packing, untuned);
     for (const Piece& piece : plan->pieces) main_.calls.push_back(launch_of({&piece, 1}, program_));
   }
 
   Program& program_;
+  Choices& choices_;
   Launch main_;
   std::vector<Launch> launches_;
   std::map<BufferId, std::vector<Piece>> pieces_;  // By the buffer that they write.
@@ -96,8 +100,8 @@ class KernelPlan {
 }  // namespace
 
 std::vector<Launch> schedule_kernel(const Kernel& kernel, Program& program,
-                                    const Machine& /*machine*/, Choices& /*choices*/) {
-  return KernelPlan(kernel, program).launches();
+                                    const Machine& /*machine*/, Choices& choices) {
+  return KernelPlan(kernel, program, choices).launches();
 }
 
 }  // namespace fluorite::cuda

@@ -21,6 +21,6 @@ struct Team final : Schedule {
 };
 
 // Takes every shape of a reduce stage, whose axes are in store order.
-void add_teams(PieceList& pieces, const Stage& stage);
+void add_teams(PieceList& pieces, const Stage& stage, Choices& choices);
 
 }  // namespace fluorite::cuda

@@ -9,8 +9,6 @@
 namespace fluorite::cuda {
 namespace {
 
-// About what a large GPU keeps in flight.
-constexpr int64_t kEnoughThreads = 1 << 17;
 // The most terms that one thread should add up in a row, to keep the rounding error small.
 constexpr int64_t kMaxTurns = 1024;
 
@@ -28,8 +26,11 @@ bool runs_along_terms(const Stage& stage) {
 
 }  // namespace
 
-void add_teams(PieceList& pieces, const Stage& stage) {
+void add_teams(PieceList& pieces, const Stage& stage, Choices& choices) {
   const Dim outputs = product(stage.extents), terms = product(stage.sum().extents);
+  // By default, about what a large GPU keeps in flight.
+  const int64_t enough_threads =
+      choices.choose("enough_threads", {1 << 17, 1 << 15, 1 << 19, 1 << 13});
   Team form;
   form.unroll = unroll_for(stage.sum().term());
   const auto add = [&](int members, const Dim& possible) {
@@ -38,7 +39,7 @@ void add_teams(PieceList& pieces, const Stage& stage) {
   };
 
   const bool along_terms = runs_along_terms(stage);
-  const Dim has_few_outputs = less(outputs, along_terms ? kEnoughThreads / kWarp : kWarp / 4);
+  const Dim has_few_outputs = less(outputs, along_terms ? enough_threads / kWarp : kWarp / 4);
   add(kThreads, either(both(at_most(2 * kThreads, terms), has_few_outputs),
                        less(kMaxTurns * (along_terms ? kWarp : kThreads / kWarp), terms)));
   if (along_terms) {
@@ -46,7 +47,7 @@ void add_teams(PieceList& pieces, const Stage& stage) {
   } else {
     form.interleaved = true;
     add(kThreads / kWarp,
-        either(both(at_most(kWarp, terms), less(outputs, kEnoughThreads)), less(kMaxTurns, terms)));
+        either(both(at_most(kWarp, terms), less(outputs, enough_threads)), less(kMaxTurns, terms)));
   }
   add(1, 1);
 }
