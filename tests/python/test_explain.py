@@ -85,3 +85,15 @@ def test_says_when_graphviz_is_missing(explain, tmp_path):
     assert result.returncode == 1
     assert "install Graphviz" in result.stderr
     assert not (tmp_path / "graph.svg").exists()
+
+
+def test_says_under_which_branch_or_loop_a_kernel_runs(report):
+    kernels = report("""g (float[N] x, bool c, int64 n) => (float[] y) {
+        a = If (c) <then_branch = t () => (float[] p) { p = Neg(x) },
+                    else_branch = e () => (float[] q) { q = Abs(x) }>
+        y = Loop (n, "", a) <body = b (int64 i, bool go, float[] h) => (bool go, float[] next) {
+            next = Tanh(h)
+        }>
+    }""")["kernels"]
+    runs = {kernel["operators"][-1]: [c.split()[0] for c in kernel["runs"]] for kernel in kernels}
+    assert runs == {"Neg": ["if"], "Abs": ["unless"], "Tanh": ["while"], "Loop": []}
