@@ -47,7 +47,8 @@ class PipelineBuilder {
 };
 
 // Says that `func` is computed at one value at a time of each argument from `first` on. Halide
-// loses sight of that behind a guard, and would then size its memory at run time.
+// loses sight of that behind a guard, and would then size its memory at run time. Nothing checks
+// this, so pass only plain loop variables for those arguments: other bounds may be loose.
 void bound_outer_extents(Halide::Func func, size_t first);
 
 // A Func of `extent` elements along its first argument, to be filled by scattering updates and read

@@ -43,10 +43,10 @@ def lint(arguments: list[str]) -> None:
 
 
 def bench(arguments: list[str]) -> None:
-    """Time the workloads matching PATTERN beside other engines (a 6 GB install), or `overhead`."""
+    """Time the workloads matching PATTERN beside other engines (6 GB). See bench/README.md."""
     build("product")
-    if arguments[:1] == ["overhead"]:
-        become(PYTHON, ROOT / "bench" / "overhead.py", *arguments[1:])
+    if arguments[:1] in (["overhead"], ["tuning"]):
+        become(PYTHON, ROOT / "bench" / f"{arguments[0]}.py", *arguments[1:])
     become(install_peers(), ROOT / "bench" / "compare.py", *arguments)
 
 

@@ -102,7 +102,8 @@ void add_transposes(CallList& calls, Stage stage, int lanes, const Program& prog
   const auto widest = static_cast<int>(std::bit_floor(static_cast<uint64_t>(most)));
   if (widest < kMinTileSide) return;
   Transpose form;
-  form.run = choices.choose("run", {1, 4, 2, 16, 8, 64});
+  // A kilobyte of each row at a time lets the prefetcher follow the loads.
+  form.run = choices.choose("run", {16, 64, 4, 1, 8, 2});
   for (const int side : {widest, kMinTileSide}) {
     form.side = side;
     calls.add(form, side / 2, stage, {int64_t{side} * form.run, side}, at_most(side, shorter));

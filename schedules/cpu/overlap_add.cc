@@ -133,6 +133,8 @@ class Task {
     last_update(panel_.func).vectorize(r.x, registers_.lanes, TailStrategy::GuardWithIf);
   }
 
+  Expr block_at(const Expr& turn) const { return tile_.origin.back() + turn; }
+
   Expr features_in(const Expr& block) const {
     const Dim& features = stage_.extents[ContractionAxes::kFeature];
     if (floor_mod(features, form_.features) == 0) return form_.features;
@@ -164,15 +166,16 @@ class Task {
   Scratch multiply() const {
     const int width = registers_.width();
     Scratch products("products", type_, int64_t{pitch_} * block_tiles_ * registers_.rows, 1);
-    const Expr block = products.outer_vars[0];
+    const Expr turn = products.outer_vars[0], block = block_at(turn);
     const Expr blocks = ceil_div(extent(ContractionAxes::kFeature), form_.features);
 
-    const Var x("x"), y("y"), tile_x("tile_x"), tile_y("tile_y"), in_block("in_block");
+    const Var x("x"), y("y"), tile_x("tile_x"), tile_y("tile_y"), in_task("in_task");
     const RDom channel(0, channels_, "channel");
     const Expr weight_tile =
-        (tile_.origin[ContractionAxes::kGroup] * blocks + in_block) * block_tiles_ + tile_y;
+        (tile_.origin[ContractionAxes::kGroup] * blocks + block_at(in_task)) * block_tiles_ +
+        tile_y;
     Func sum("sum");
-    sum(x, y, tile_x, tile_y, in_block) +=
+    sum(x, y, tile_x, tile_y, in_task) +=
         panel_(channel * pitch_ + tile_x * width + x) *
         translate_.element(stage_.sum().factors[1],
                            (weight_tile * channels_ + channel) * registers_.rows + y);
@@ -182,8 +185,8 @@ class Task {
     r.where(r.z * registers_.rows < features_in(block) * taps_);
     if (spans_.size() > 1 && spans_.front().phases.halo() > 0)
       r.where(is_needed(r.w * width, width, r.z, block));
-    products((r.z * registers_.rows + r.y) * pitch_ + r.w * width + r.x, {block}) =
-        sum(r.x, r.y, r.w, r.z, block);
+    products((r.z * registers_.rows + r.y) * pitch_ + r.w * width + r.x, {turn}) =
+        sum(r.x, r.y, r.w, r.z, turn);
 
     registers_.schedule(sum, products.func, r);
     return products;
@@ -219,7 +222,8 @@ class Task {
       in_row = is_below(input, span.inputs);
       nth.where(is_last ? tap.exists : tap.exists && in_row);
       product_row = product_row * narrow(span.phases.taps) + tap.number;
-      if (k == 0) product_row = product_row * features_in(loop(rank + 2)) + loop(rank + 1);
+      if (k == 0)
+        product_row = product_row * features_in(block_at(loop(rank + 2))) + loop(rank + 1);
       position = position * span.inputs + input;
     }
     Func total("total");
@@ -264,7 +268,7 @@ class Task {
     ranges.emplace_back(0, tile_.extent.back());
     RDom r(ranges, "output");
     const Expr in_run = r.y * lanes + r.x, in_row = r.z * lanes * stride + in_run;
-    const Expr block = tile_.origin.back() + r[rank + 4];
+    const Expr block = block_at(r[rank + 4]);
     r.where(r[rank + 3] < features_in(block));
     r.where(Halide::likely(in_row < last.outputs));
 
@@ -275,8 +279,7 @@ class Task {
       at[axes_.output(k)] =
           spans_[k].first_output + (k + 1 < rank ? Expr(r[rank + 1 - k]) : in_row);
     }
-    for (int k = 2; k <= rank + 3; ++k) runs.emplace_back(r[k]);
-    runs.push_back(block);
+    for (int k = 2; k <= rank + 4; ++k) runs.emplace_back(r[k]);
 
     Halide::Stage store =
         translate_.store(stage_, at, translate_.finish(stage_, at, run(in_run, runs)), r);

@@ -44,8 +44,12 @@ Panel::Panel(std::vector<PanelAxis> axes, int64_t position_bytes, int64_t lanes,
   // The rest of the cache is for the weights and the output.
   const int64_t room =
       machine.cache_bytes * choices.choose("cache_eighths", {5, 3, 7, 2, 1, 12}) / 8;
-  // Past this, halos cost little and a larger panel only leaves the nearer caches.
-  const int64_t ample = choices.choose("most_positions", {2048, 512, 8192, 128});
+  // Past this, halos cost little and a larger panel only leaves the nearer caches. A thin panel
+  // does little arithmetic for each byte, and can stay in the nearest.
+  constexpr int64_t kNearestCacheBytes = 32 << 10;
+  const bool is_thin = position_bytes * 256 <= kNearestCacheBytes;
+  const int64_t ample =
+      choices.choose("most_positions", preferring(is_thin ? 512 : 2048, {2048, 512, 8192, 128}));
   const int64_t wanted = std::min(room / position_bytes, ample);
   spans_ = wanted_spans(axes_, wanted, lanes,
                         axes_.size() > 1 ? choices.choose("row_bias", {4, 32, 1}) : 1);

@@ -8,7 +8,7 @@ namespace fluorite::cpu {
 
 int64_t task_picoseconds(Choices& choices) {
   // Long enough to hide a task's set-up, short enough to balance threads.
-  return int64_t{1'000'000} * choices.choose("task_microseconds", {4, 16, 1, 64});
+  return int64_t{1'000'000} * choices.choose("task_microseconds", {16, 4, 64, 1});
 }
 
 int lanes_for(const Stage& stage, const Machine& machine) {
