@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <ranges>
 
 #include "generators/packing.h"
@@ -40,6 +41,15 @@ int64_t position_bytes(const OverlapAdd& form, const Layer& layer) {
          layer.element_bytes;
 }
 
+// A register tile is needed wherever any of the first window's taps in it is.
+double skipped_share(const OverlapAdd& form, const Layer& layer) {
+  const int64_t taps = layer.windows.front().taps, rows = form.registers.rows;
+  const int64_t rows_per_tap = form.features * layer.taps / taps;
+  const double further_taps =
+      static_cast<double>(rows - std::gcd(rows, rows_per_tap)) / static_cast<double>(rows_per_tap);
+  return taps == 1 ? 1 : std::max(1 - further_taps / static_cast<double>(taps - 1), 0.0);
+}
+
 // The register tile's height and the block of features that waste the fewest multiplies, on rows
 // that do not exist and on halos.
 OverlapAdd choose_form(const Layer& layer, const std::vector<PanelAxis>& axes,
@@ -56,7 +66,8 @@ OverlapAdd choose_form(const Layer& layer, const std::vector<PanelAxis>& axes,
                              round_up(layer.features % features * layer.taps, rows);
     const Panel panel(axes, position_bytes(form, layer), tallest.lanes, machine, choices);
     // Among equals, the smaller block stays nearer in the caches.
-    return std::pair(form.registers.cost(computed) * panel.overlap(), features);
+    return std::pair(form.registers.cost(computed) * panel.overlap(skipped_share(form, layer)),
+                     features);
   };
   const auto blocks_for = [&](int rows) {
     return counting_down(std::min<int64_t>(layer.features, rows));

@@ -65,11 +65,12 @@ int64_t Panel::reserved(size_t axis) const {
   return volume;
 }
 
-double Panel::overlap() const {
+double Panel::overlap(double skipped) const {
   double ratio = 1;
   for (size_t k = 0; k < axes_.size(); ++k) {
     const auto halo = static_cast<double>(axes_[k].halo);
-    ratio *= 1 + halo_cost(k, axes_.size()) * halo / (static_cast<double>(spans_[k]) - halo);
+    ratio *= 1 + std::lerp(1.0, halo_cost(k, axes_.size()), skipped) * halo /
+                     (static_cast<double>(spans_[k]) - halo);
   }
   return ratio;
 }

@@ -35,8 +35,9 @@ class Panel {
 
   bool fits() const { return positions_ <= kMaxPanelBytes / position_bytes_; }
   int64_t positions() const { return positions_; }
-  // The factor by which halos add to the work on a large input.
-  double overlap() const;
+  // The factor by which halos add to the work on a large input, if the products skip only
+  // a `skipped` share of what they might.
+  double overlap(double skipped) const;
 
   // Its axes are batch, group, each window's cells, and `blocks` of features, of which a task takes
   // at most `most_blocks`.
