@@ -88,6 +88,18 @@ def constants(add: Builder, x: str) -> str:
     return add("Add", x, mean)
 
 
+def branches(add: Builder, count: int) -> str:
+    def branch(op_type: str, x: str) -> onnx.GraphProto:
+        result = helper.make_tensor_value_info(f"{x}_{op_type}", TensorProto.FLOAT, None)
+        node = helper.make_node(op_type, [x], [result.name])
+        return helper.make_graph([node], op_type, [], [result])
+
+    x, is_large = "x", add("Greater", add("Size", "x"), add.integers(100))
+    for _ in range(count // 3):
+        x = add("If", is_large, then_branch=branch("Relu", x), else_branch=branch("Tanh", x))
+    return x
+
+
 def fan_out(add: Builder, count: int) -> str:
     branches = [add("LeakyRelu", "x", alpha=float(k // 2)) for k in range(count // 2)]
     return add("Concat", *(add("Identity", branch) for branch in branches), axis=1)
@@ -108,6 +120,7 @@ KINDS = {
     "chain, mostly redundant": repeat(redundant),
     "Conv and BatchNormalization": repeat(layer),
     "wide fan-out": fan_out,
+    "chain of Ifs": branches,
     "computed reshapes": repeat(view),
     "one long shape formula": arithmetic,
     "constant expressions": repeat(constants),

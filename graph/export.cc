@@ -82,7 +82,6 @@ std::filesystem::path external_data_path(const std::filesystem::path& destinatio
 ExportedModel export_onnx(const Graph& graph, const ExportOptions& options) {
   onnx::ModelProto model = read_model_file(options.source);
   model.set_ir_version(std::max(model.ir_version(), kOldestIrVersion));
-
   model.clear_training_info();  // It names values that may be gone.
   rewrite_graph_proto(graph, *model.mutable_graph());
   import_used_domains(model, graph.opset);

@@ -11,10 +11,7 @@
 namespace fluorite {
 
 LinkedGraph::LinkedGraph(Graph graph, std::optional<int64_t> replicas, bool is_body)
-    : graph_(std::move(graph)),
-      replicas_(replicas),
-      is_body_(is_body),
-      links_(graph_.values.size()) {
+    : graph_(std::move(graph)), replicas_(replicas), is_body_(is_body) {
   for (Node& node : std::exchange(graph_.nodes, {})) add(std::move(node), slots_.size());
   for (const ValueId output : graph_.outputs) {
     links_[output].outputs.push_back(output_names_.size());
@@ -23,13 +20,19 @@ LinkedGraph::LinkedGraph(Graph graph, std::optional<int64_t> replicas, bool is_b
   }
 }
 
+const LinkedGraph::Links& LinkedGraph::links(ValueId id) const {
+  static const Links kNone;
+  const auto found = links_.find(id);
+  return found == links_.end() ? kNone : found->second;
+}
+
 bool LinkedGraph::proves_equal(const Shape& a, const Shape& b) const {
   return std::ranges::equal(
       a, b, [&](const Dim& x, const Dim& y) { return x == y || graph_.facts.proves(equal(x, y)); });
 }
 
 const Node* LinkedGraph::producer(ValueId id, std::string_view op_type) const {
-  const std::optional<NodeId>& found = links_[id].producer;
+  const std::optional<NodeId>& found = links(id).producer;
   if (!found) return nullptr;
   return op_type.empty() || node(*found).origin.op_type == op_type ? &node(*found) : nullptr;
 }
@@ -41,7 +44,7 @@ const Node* LinkedGraph::sole_producer(ValueId id, std::string_view op_type) con
 
 const Node* LinkedGraph::sole_user(ValueId id) const {
   if (use_count(id) != 1) return nullptr;
-  for (const Use& use : links_[id].uses) {
+  for (const Use& use : links(id).uses) {
     if (is_alive(use.node)) return &node(use.node);
   }
   return nullptr;
@@ -91,7 +94,6 @@ std::vector<NodeId> LinkedGraph::users(ValueId id) {
 
 NodeId LinkedGraph::add(Node node, size_t place) {
   const NodeId id = slots_.size();
-  links_.resize(graph_.values.size());
   for (size_t operand = 0; operand < node.inputs.size(); ++operand) {
     if (!node.inputs[operand]) continue;
     Links& links = links_[*node.inputs[operand]];
@@ -106,7 +108,6 @@ NodeId LinkedGraph::add(Node node, size_t place) {
 }
 
 void LinkedGraph::replace_uses(ValueId old, ValueId replacement) {
-  links_.resize(graph_.values.size());
   Links &from = links_[old], &to = links_[replacement];
   for (const Use& use : live_uses(old)) {
     slots_[use.node].node.inputs[use.operand] = replacement;
@@ -167,8 +168,8 @@ std::vector<NodeId> LinkedGraph::sorted_nodes() const {
       if (operand == node(id).inputs.size()) {
         sorted.push_back(id);
         path.pop_back();
-      } else if (const auto& input = node(id).inputs[operand]; input && links_[*input].producer) {
-        visit(*links_[*input].producer);
+      } else if (const auto& input = node(id).inputs[operand]; input && links(*input).producer) {
+        visit(*links(*input).producer);
       }
     }
   }

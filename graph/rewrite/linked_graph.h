@@ -36,7 +36,7 @@ class LinkedGraph {
   // Null for an input or a constant, and if the producer is not the operator asked for.
   const Node* producer(ValueId id, std::string_view op_type = {}) const;
   // Counts each operand of a node, and each output of the graph.
-  size_t use_count(ValueId id) const { return links_[id].use_count; }
+  size_t use_count(ValueId id) const { return links(id).use_count; }
   bool is_used(const Node& node, size_t output) const;
   bool is_unused(const Node& node) const { return total_uses(node) == 0; }
   // The producer, if one use of this value is all that keeps it.
@@ -86,6 +86,7 @@ class LinkedGraph {
     size_t use_count = 0;
   };
 
+  const Links& links(ValueId id) const;
   const std::vector<Use>& live_uses(ValueId id);
   size_t total_uses(const Node& node) const;
   std::vector<NodeId> sorted_nodes() const;
@@ -95,7 +96,7 @@ class LinkedGraph {
   std::optional<int64_t> replicas_;
   bool is_body_;
   std::deque<Slot> slots_;
-  std::vector<Links> links_;  // By ValueId.
+  std::unordered_map<ValueId, Links> links_;  // A body has few of the graph's values.
   std::vector<std::string> output_names_;
   std::unordered_multimap<uint64_t, NodeId> remembered_;  // By the hash that each had then.
 };

@@ -50,10 +50,17 @@ class Driver {
     return entry->second;
   }
 
+  Rewrite propose(const Rule& rule, const Node& root) const try {
+    return rule.propose(graph_, root);
+  } catch (const Error& error) {
+    if (rule.is_required) throw;
+    return NoMatch{error.what()};
+  }
+
   bool apply_a_rule(NodeId id) {
     const Node& root = graph_.node(id);
     for (const Rule* rule : rules_for(root.origin.op_type)) {
-      const Rewrite proposal = rule->propose(graph_, root);
+      const Rewrite proposal = propose(*rule, root);
       const Patch* patch = std::get_if<Patch>(&proposal);
       const ValueId first_new = graph_.graph().values.size();
       const std::optional<NoMatch> refusal =

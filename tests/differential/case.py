@@ -7,6 +7,7 @@ import functools
 import json
 import multiprocessing
 import re
+import tempfile
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
@@ -14,8 +15,9 @@ import onnx
 
 import fluorite
 from builder import TRIALS, Builder, Value, fixed, names_read
+from fluorite._command import run_command
 from operators import OPERATORS
-from oracle import model_of, tensor_info
+from oracle import model_of, open_session, tensor_info
 from patterns import PATTERNS
 
 # Of a value's scale. It allows for a few hundred roundings; a wrong index errs by far more.
@@ -111,6 +113,18 @@ def difference(value, trial, got):
     return f"{list(at)} is {got[at]}, not {wanted[at]}; {np.sum(~right)} of {got.size} differ"
 
 
+def simplified(model):
+    """A function that runs the result of `fluorite simplify` in ONNX Runtime."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = f"{folder}/model.onnx", f"{folder}/simple.onnx"
+        onnx.save(model, source)
+        run_command("simplify", source, "-o", result)
+        onnx.checker.check_model(result, full_check=True)
+        session = open_session(onnx.load(result))
+    names = [output.name for output in session.get_outputs()]
+    return lambda feeds: dict(zip(names, session.run(names, feeds), strict=True))
+
+
 def check(case, target):
     """The first way in which Fluorite goes wrong on the case, if it does."""
     # In a process of its own, since a kernel may crash it or leave the CUDA driver unusable.
@@ -124,14 +138,21 @@ def check(case, target):
 def check_here(case, target):
     trial = 0
     try:
-        model = fluorite.compile(case.model(), target, threads=2)
+        if target == "simplify":
+            run = simplified(case.model())
+        else:
+            run = fluorite.compile(case.model(), target, threads=2).run
         for trial in TRIALS:
-            for name, got in model.run(case.arrays(case.inputs, trial)).items():
+            for name, got in run(case.arrays(case.inputs, trial)).items():
                 if text := difference(case.values[name], trial, got):
                     return Failure("wrong", f"{name} {text}", trial)
     except fluorite.Error as error:
         cause = str(error).rpartition("cause:")[2]
         return Failure(re.sub(r"[^A-Za-z]", "", cause)[:12], str(error), trial)
+    except Exception as error:  # Those of ONNX's checker and ONNX Runtime share no other base.
+        if target != "simplify":
+            raise
+        return Failure(type(error).__name__, str(error), trial)
     return None
 
 

@@ -40,7 +40,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int)
-    parser.add_argument("--targets", nargs="+", default=["host", "cuda"])
+    parser.add_argument("--targets", nargs="+", default=["host", "cuda", "simplify"])
     parser.add_argument(
         "--failures", type=Path, default=Path("failures"), help="where to save them"
     )

@@ -27,16 +27,20 @@ def model_of(graph, opset):
     return onnx.helper.make_model(graph, ir_version=10, opset_imports=opsets)
 
 
+def open_session(model):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
 def evaluate(nodes, operands, opset):
     """The last node's outputs in each trial. `operands` maps a name to its array in each trial."""
     inputs = [tensor_info(name, x[0].dtype, [None] * x[0].ndim) for name, x in operands.items()]
     outputs = [onnx.ValueInfoProto(name=name) for name in nodes[-1].output]
     model = model_of(onnx.helper.make_graph(nodes, "node", inputs, outputs), opset)
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
     try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        session = open_session(model)
     except Exception as error:  # Its exceptions share no other base.
         raise InvalidError from error
 

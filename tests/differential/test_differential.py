@@ -12,7 +12,7 @@ from operators import OPERATORS
 from oracle import model_of
 
 
-@pytest.mark.parametrize("target", ["host", "cuda"])
+@pytest.mark.parametrize("target", ["host", "cuda", "simplify"])
 @pytest.mark.parametrize("seed", range(10))
 def test_random_graph(seed, target):
     assert check(draw(seed), target) is None
