@@ -129,8 +129,9 @@ Expr Translator::value(const Scalar& scalar, const Point& at, const Override& ov
     const Dim address = access.address();
     Expr element = index(address, at);
     if (!offset.empty()) {
-      element = Halide::unsafe_promise_clamped(element + Halide::cast<int32_t>(offset[0]), 0,
-                                               static_cast<int32_t>(kMaxElements - 1));
+      // Halide insists on bounds, though nothing uses them. The true ones would overflow its sums.
+      element =
+          Halide::unsafe_promise_clamped(element + Halide::cast<int32_t>(offset[0]), 0, 1 << 30);
     }
     const Expr wanted = condition(conditions.at(access.buffer).at(address), at);
     return masked(guard.defined() ? guard && wanted : wanted, buffers_.at(access.buffer)(element));

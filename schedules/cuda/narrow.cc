@@ -12,6 +12,7 @@ void Narrow::define(const Routine& routine, PipelineBuilder& pipeline) const {
   product.finish();
 
   sum.compute_at(product.sums(), own.y).unroll(row);
+  bound_outer_extents(sum, 1);
   Halide::Stage update = sum.update().reorder(row, terms.x, terms.y);
   if (tile.packed && tile.rows % kQuad == 0) update.vectorize(row, kQuad);
   update.unroll(row).unroll(terms.x, unrolled_channels, Halide::TailStrategy::GuardWithIf);
