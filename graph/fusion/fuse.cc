@@ -6,6 +6,7 @@
 #include <set>
 
 #include "graph/fusion/compose.h"
+#include "graph/fusion/likely_view.h"
 #include "graph/fusion/policy.h"
 #include "ir/axes.h"
 
@@ -39,17 +40,6 @@ void mark_derived_buffers(Program& program, const std::set<BufferId>& excluded) 
       buffer.role = Role::kDerived;
     }
   }
-}
-
-// A reshape may take its leading extent from another tensor's batch. Nothing makes the two equal,
-// though in practice they are. This is that hope.
-Dim same_batch(const Stage& producer, const Stage& consumer) {
-  const Dim batch = producer.extents.empty() ? 1 : producer.extents.front();
-  const Access view = loads_of(consumer, producer.store.buffer).front()->loaded();
-  for (const AtomPtr& atom : atoms_of(view.shape.empty() ? 1 : view.shape.front())) {
-    if (atom->kind == Atom::Kind::kSymbol && Dim(atom) != batch) return equal(Dim(atom), batch);
-  }
-  return 1;
 }
 
 // The live stages of one block, by the buffer that each writes and the buffers that it reads.
@@ -179,11 +169,10 @@ class Fuser {
     const auto fused = inline_producer(producer, consumer, facts_);
     if (fused) return if_schedulable({*fused});
 
-    const Dim hope = same_batch(producer, consumer);
-    if (hope.constant() || consumer.reduction) return fused.refusal();
-    const auto fast = inline_producer(specialize(producer, hope, facts_),
-                                      specialize(consumer, hope, facts_), facts_);
-    return with_fallback(fast, hope, producer, consumer);
+    const std::optional<LikelyView> likely = likely_view(producer, consumer);
+    if (!likely || consumer.reduction) return fused.refusal();
+    return with_fallback(inline_producer(producer, likely->consumer, facts_), likely->hope,
+                         producer, consumer);
   }
 
   Attempt<Stages> absorbed(const Stage& producer, const Stage& consumer) const {
