@@ -22,9 +22,11 @@ struct Piece {
 };
 
 // Halide adds up a kernel's shared allocations, but places every one of them at address 0. So
-// pieces give up theirs, and the kernel asks once for the most that any needs.
+// pieces give up theirs, and the kernel asks once for the most that any needs. Threads likewise.
 class PoolResources : public IRMutator {
  public:
+  explicit PoolResources(Expr threads) : threads_(std::move(threads)) {}
+
   int shared_bytes = 0;
 
  private:
@@ -42,13 +44,28 @@ class PoolResources : public IRMutator {
 
   Stmt visit(const For* op) override {
     if (op->for_type != ForType::GPUThread) return IRMutator::visit(op);
-    ensure(!threads_.defined() || equal(threads_, op->extent), "all pieces have as many threads");
-    threads_ = op->extent;
-    return op;
+    if (equal(threads_, op->extent)) return op;
+    const Expr takes_part = Variable::make(Halide::Int(32), op->name) < op->extent;
+    return For::make(op->name, 0, threads_, op->for_type, op->partition_policy, op->device_api,
+                     IfThenElse::make(takes_part, op->body));
   }
 
   Expr threads_;
 };
+
+// A piece has fewer than the others where Halide found that its result needs no sum, as in s - s.
+Expr most_threads(std::span<const Piece> pieces) {
+  struct Finder : IRVisitor {
+    Expr most = 1;
+    using IRVisitor::visit;
+    void visit(const For* op) override {
+      if (op->for_type == ForType::GPUThread) most = simplify(max(most, op->extent));
+      IRVisitor::visit(op);
+    }
+  } finder;
+  for (const Piece& piece : pieces) piece.loop->accept(&finder);
+  return finder.most;
+}
 
 int parameter_bytes(const For* loop) {
   Closure closure;
@@ -109,7 +126,7 @@ Stmt one_kernel(std::span<const Piece> pieces, Lets& lets) {
   const Expr block = Variable::make(Halide::Int(32), first.name);
   std::vector<Expr> starts = {0};
   std::vector<Stmt> bodies;
-  PoolResources pool;
+  PoolResources pool(most_threads(pieces));
   for (const Piece& piece : pieces) {
     const Stmt body = pool.mutate(piece.loop->body);
     bodies.push_back(bodies.empty() ? body
