@@ -69,6 +69,13 @@ class Scratch {
 // For scheduling. Its stores are known not to collide.
 Halide::Stage last_update(Halide::Func func);
 
+// Halide's integer literals are ints.
+inline int narrow(int64_t value) { return static_cast<int>(value); }
+
+inline Halide::Expr ceil_div(const Halide::Expr& a, int positive) {
+  return (a + positive - 1) / positive;
+}
+
 // Whether 0 <= index < extent, by one unsigned comparison.
 Halide::Expr is_below(const Halide::Expr& index, const Halide::Expr& extent);
 

@@ -30,14 +30,12 @@ class TileLoops {
     for (const int extent : inner) ranges.emplace_back(0, extent);
     for (size_t axis = extents_.size(); axis-- > 0;) {
       const int step = axis + 2 == extents_.size() ? run : 1;
-      ranges.emplace_back(0, (block_count(axis) + step - 1) / step);
+      ranges.emplace_back(0, ceil_div(block_count(axis), step));
     }
     domain = RDom(ranges, "loop");
   }
 
-  Expr block_count(size_t axis) const {
-    return (tile_.extent[axis] + blocks_[axis] - 1) / blocks_[axis];
-  }
+  Expr block_count(size_t axis) const { return ceil_div(tile_.extent[axis], blocks_[axis]); }
 
   // The loop over the blocks of each axis, by axis.
   Point block_numbers() const {

@@ -21,9 +21,6 @@ using Halide::Var;
 
 constexpr int kMaxUnrolled = 16;
 
-int narrow(int64_t value) { return static_cast<int>(value); }
-Expr ceil_div(const Expr& a, int b) { return (a + b - 1) / b; }
-
 // One task's share of one window.
 struct Span {
   Phases phases;

@@ -29,7 +29,7 @@ class Accumulators {
 
   Expr outputs_in_row() const { return tile_.extent.back(); }
   Expr terms_along(size_t axis) const { return translate_.index(stage_.sum().extents[axis]); }
-  Expr vectors_for(const Expr& elements) const { return (elements + lanes_ - 1) / lanes_; }
+  Expr vectors_for(const Expr& elements) const { return ceil_div(elements, lanes_); }
 
   void clear(const Expr& vectors) {
     const RDom r(0, lanes_, 0, vectors, "clear");

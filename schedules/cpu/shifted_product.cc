@@ -25,9 +25,6 @@ constexpr int kMaxUnrolledTaps = 5;
 constexpr size_t kBatch = ContractionAxes::kBatch, kGroup = ContractionAxes::kGroup,
                  kFeature = ContractionAxes::kFeature;
 
-int narrow(int64_t value) { return static_cast<int>(value); }
-Expr ceil_div(const Expr& a, int b) { return (a + b - 1) / b; }
-
 // One task's share of one window.
 struct Span {
   Window window;
