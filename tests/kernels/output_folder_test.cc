@@ -35,9 +35,10 @@ const std::string kUnsupported = R"(
       y = Det (c)
     })";
 
-Path compiled(std::string_view model, const std::string& target = "host") {
+Path compiled(std::string_view model, const std::string& target = "host",
+              const std::string& name = "voice") {
   const Path folder = temporary_folder() / "out";
-  output_of(compile_into(folder, model, {"--target", target}));
+  output_of(compile_into(folder, model, {"--target", target, "--name", name}));
   return folder;
 }
 
@@ -85,7 +86,7 @@ TEST(OutputFolder, SharedLibraryNeedsOnlyLibcAndExportsOnlyItsEntries) {
 }
 
 TEST(OutputFolder, TwoArchivesLinkIntoOneCProgram) {
-  const Path voice = compiled(kVoice), mirror = compiled(kMirror);
+  const Path voice = compiled(kVoice), mirror = compiled(kMirror, "host", "mirror");
   const Path program = temporary_folder() / "caller";
   output_of(run_program({FLUORITE_C_COMPILER, "-std=c11", "-Wall", "-Wextra", "-Werror",
                          FLUORITE_C_CALLER, "-I", voice, "-I", mirror, voice / "libvoice.a",
