@@ -75,6 +75,19 @@ int parameter_bytes(const For* loop) {
   return static_cast<int>(bytes);
 }
 
+// Halide would have the host read the condition of a select, to skip a stage that only one side
+// needs. This leaves such reads to the kernel.
+class SinkLoads : public IRMutator {
+  using IRMutator::visit;
+
+  Stmt visit(const For* op) override { return op; }
+
+  Stmt visit(const LetStmt* op) override {
+    if (!reads_memory(op->value)) return IRMutator::visit(op);
+    return mutate(substitute(op->name, op->value, op->body));
+  }
+};
+
 // The host's side of a pipeline: its kernels, and the values that it computes for them. The rest
 // tracks which device holds each buffer, and ours are always on the GPU.
 class HostSide : public IRVisitor {
@@ -146,8 +159,9 @@ class MergeLaunches : public IRMutator {
   using IRMutator::mutate;
 
   Stmt mutate(const Stmt& pipeline) override {
+    const Stmt sunk = SinkLoads().mutate(pipeline);
     HostSide host;
-    pipeline.accept(&host);
+    sunk.accept(&host);
 
     Stmt merged = Evaluate::make(0);
     for (std::span<const Piece> left = host.pieces; !left.empty();) {
@@ -160,13 +174,25 @@ class MergeLaunches : public IRMutator {
       left = left.subspan(count);
     }
     for (const auto& [name, value] : std::views::reverse(host.lets)) {
-      if (stmt_uses_var(merged, name)) merged = LetStmt::make(name, value, merged);
+      if (!stmt_uses_var(merged, name)) continue;
+      ensure(!reads_memory(value), "the host reads no memory of the device");
+      merged = LetStmt::make(name, value, merged);
     }
     return merged;
   }
 };
 
 }  // namespace
+
+bool reads_memory(const Expr& value) {
+  struct Finder : IRGraphVisitor {
+    bool found = false;
+    using IRGraphVisitor::visit;
+    void visit(const Load* /*op*/) override { found = true; }
+  } finder;
+  value.accept(&finder);
+  return finder.found;
+}
 
 Pass merge_launches_pass() { return std::make_unique<MergeLaunches>(); }
 

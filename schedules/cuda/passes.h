@@ -27,4 +27,7 @@ Pass reciprocal_pass();
 // have the same number of threads.
 Pass merge_launches_pass();
 
+// The host cannot read the device's memory, and Halide's is_pure() does not mind a load.
+bool reads_memory(const Halide::Expr& value);
+
 }  // namespace fluorite::cuda

@@ -16,17 +16,6 @@ struct Reciprocal {
   Expr multiplier, shift;
 };
 
-// The host cannot read the device's memory, and Halide's is_pure() does not mind a load.
-bool reads_memory(const Expr& value) {
-  struct Finder : IRGraphVisitor {
-    bool found = false;
-    using IRGraphVisitor::visit;
-    void visit(const Load* /*op*/) override { found = true; }
-  } finder;
-  value.accept(&finder);
-  return finder.found;
-}
-
 class Reciprocals : public IRMutator {
   using IRMutator::visit;
 
