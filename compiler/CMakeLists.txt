@@ -13,6 +13,9 @@ target_link_libraries(fluorite PRIVATE fluorite_compiler)
 target_compile_definitions(fluorite PRIVATE FLUORITE_VERSION="${PROJECT_VERSION}")
 set_target_properties(fluorite PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>"
                                           INSTALL_RPATH_USE_LINK_PATH ON)
+# That leaves out libraries inside the source tree, where ./dev puts them.
+set_property(TARGET fluorite APPEND PROPERTY INSTALL_RPATH "$<TARGET_FILE_DIR:Halide::Halide>"
+                                             "$<TARGET_FILE_DIR:ONNX::onnx>")
 add_dependencies(fluorite fluorite_runtime_cpu fluorite_runtime_cuda)
 install(TARGETS fluorite RUNTIME DESTINATION bin)
 
