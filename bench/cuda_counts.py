@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import onnx
 
@@ -27,20 +28,20 @@ COLUMNS = (
 )
 
 
-def last_launch(library: Path, dims: dict[str, int]) -> dict:
+def last_launch(library: Path, dims: dict[str, int]) -> dict[str, Any]:
     """The profile of a run's last launch, which for a single layer is its only one."""
     profile = library / "profile.jsonl"
     subprocess.run(
-        ["cudasim", "fluorite", "bench", library, "--seconds=0"]
+        ["cudasim", "fluorite", "bench", str(library), "--seconds=0"]
         + [f"--dim={name}={extent}" for name, extent in dims.items()],
         env=os.environ | {"CUDASIM_PROFILE": str(profile), "CUDASIM_SAMPLE": str(SAMPLED_BLOCKS)},
         capture_output=True,
         check=True,
     )
-    return json.loads(profile.read_text().splitlines()[-1])
+    return dict(json.loads(profile.read_text().splitlines()[-1]))
 
 
-def row(workload: Workload, dims: dict[str, int], counts: dict) -> list[object]:
+def row(workload: Workload, dims: dict[str, int], counts: dict[str, Any]) -> list[object]:
     def efficiencies(space: str) -> str:
         return " / ".join(f"{counts[f'{space}_{way}_efficiency']:.0%}" for way in ("load", "store"))
 

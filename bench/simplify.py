@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -15,9 +16,10 @@ from onnx import TensorProto, helper, numpy_helper
 
 class Builder:
     def __init__(self) -> None:
-        self.nodes, self.constants = [], []
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
 
-    def __call__(self, op_type: str, *inputs: str, **attributes: object) -> str:
+    def __call__(self, op_type: str, *inputs: str, **attributes: Any) -> str:
         name = f"v{len(self.nodes)}"
         self.nodes.append(helper.make_node(op_type, inputs, [name], name=name, **attributes))
         return name
@@ -127,7 +129,7 @@ KINDS = {
 }
 
 
-def cpu_seconds(command: list) -> float:
+def cpu_seconds(command: list[str | Path]) -> float:
     def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime

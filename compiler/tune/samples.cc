@@ -39,7 +39,7 @@ Sizes make_sample(const std::map<std::string, int64_t>& named, const Program& pr
 
   const std::map<std::string, Dim> symbols = symbols_by_name(program);
   std::set<int> pinned;
- for (const auto& [name, value] : named) {
+  for (const auto& [name, value] : named) {
     if (!symbols.contains(name)) {
       throw Error(fmt::format("--sample {}", name),
                   {.cause = "the model has no such free dimension",

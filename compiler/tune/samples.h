@@ -9,7 +9,8 @@
 namespace fluorite::tune {
 
 // `named` gives symbols or axes of inputs, such as "x.2". The rest are typical, or else 1 on a
-// first axis and 64 elsewhere. They move if the guards need it. Throws if a name is unknown, or no sizes pass.
+// first axis and 64 elsewhere. They move if the guards need it. Throws if a name is unknown, or no
+// sizes pass.
 Sizes make_sample(const std::map<std::string, int64_t>& named, const Program& program);
 
 // With every extent above 1 multiplied by about `factor`, if the guards allow any change.

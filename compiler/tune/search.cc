@@ -14,7 +14,8 @@ constexpr double kCostOfFailure = 2.3;
 
 }  // namespace
 
-Search::Point::Point(const Choices& choices, double cost) : decisions(choices.decisions()), cost(cost) {
+Search::Point::Point(const Choices& choices, double cost)
+    : decisions(choices.decisions()), cost(cost) {
   for (const auto& [knob, options, value] : decisions) {
     if (value != options.front()) departures.emplace(knob, value);
     for (const int option : options) {
@@ -40,7 +41,8 @@ double Search::effect(const Decision& decision, int value) const {
 double Search::cost_after(const Point& point, const Setting& move) const {
   const Decision& decision = *std::ranges::find(point.decisions, move.first, &Decision::knob);
   const double cost = point.cost + effect(decision, move.second);
-  return effects_.contains(move) ? cost - effect(decision, decision.value) + kCostOfRepeating : cost;
+  return effects_.contains(move) ? cost - effect(decision, decision.value) + kCostOfRepeating
+                                 : cost;
 }
 
 std::optional<Knobs> Search::next() {
@@ -51,7 +53,8 @@ std::optional<Knobs> Search::next() {
   };
   std::vector<Step> steps;
   for (auto& [knobs, point] : points_) {
-    for (const Setting& move : point.moves) steps.push_back({cost_after(point, move), &point, move});
+    for (const Setting& move : point.moves)
+      steps.push_back({cost_after(point, move), &point, move});
   }
   std::ranges::stable_sort(steps, {}, &Step::cost);
 
@@ -85,7 +88,8 @@ void Search::learn(const Point& point) {
   for (const auto& [knobs, other] : points_) {
     if (!other.is_reported) continue;
     Knobs extra;
-    std::ranges::set_difference(point.departures, other.departures, std::inserter(extra, extra.end()));
+    std::ranges::set_difference(point.departures, other.departures,
+                                std::inserter(extra, extra.end()));
     if (extra.size() != 1) continue;
     const auto& [knob, value] = *extra.begin();
     Knobs moved = other.departures;

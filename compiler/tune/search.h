@@ -42,7 +42,7 @@ class Search {
     // The knobs that are not at their defaults. The rest then follow any that they depend on.
     Knobs departures;
     std::vector<Setting> moves;  // Not yet taken.
-    double cost;  // The logarithm of the ratio. An estimate, until it is reported.
+    double cost;                 // The logarithm of the ratio. An estimate, until it is reported.
     bool is_reported = false;
   };
 
@@ -53,9 +53,9 @@ class Search {
   Space space_;
   Knobs defaults_;
   std::map<Knobs, Point> points_;
-  
+
   std::map<Setting, double> effects_;
- std::set<std::string> behaviours_;
+  std::set<std::string> behaviours_;
 };
 
 }  // namespace fluorite::tune

@@ -114,8 +114,7 @@ bool can_be_sampled(const Kernel& kernel, const Program& program) {
 }
 
 // The sample, and the farthest on each side of it that a few tries find in its bucket.
-std::vector<Sizes> with_neighbours(const Sizes& sample, const Dim& points,
-                                    const Program& program) {
+std::vector<Sizes> with_neighbours(const Sizes& sample, const Dim& points, const Program& program) {
   std::vector<Sizes> all = {sample};
   for (const bool is_larger : {false, true}) {
     for (const double factor : {2.3, 1.5, 1.2, 1.07}) {
@@ -151,7 +150,8 @@ Candidate Task::explore(const Knobs& wanted) const {
       for (const Call& call : launch.calls) {
         if (value(call.when) == 0) continue;
         candidate.behaviour += routine_symbol(call, machine);
-        for (const Dim& argument : call.bound.arguments) candidate.behaviour += fmt::format(" {}", value(argument));
+        for (const Dim& argument : call.bound.arguments)
+          candidate.behaviour += fmt::format(" {}", value(argument));
       }
     }
   }

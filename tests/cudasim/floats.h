@@ -24,7 +24,7 @@ template <class T>
 T minimum(T a, T b) {
   using Bits = std::conditional_t<sizeof(T) == 4, u32, u64>;
   T tie = std::bit_cast<T>(std::bit_cast<Bits>(a) | std::bit_cast<Bits>(b));
-  return a == b ? tie : (a < b) | (b != b) ? a : b;
+  return a == b ? tie : ((a < b) | (b != b)) ? a : b;
 }
 
 template <class T>

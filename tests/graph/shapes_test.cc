@@ -94,12 +94,13 @@ TEST(Shapes, InexactReshapeIsGuarded) {
 }
 
 TEST(Shapes, AChainOfCropsHasOneFormula) {
-  EXPECT_EQ(result_type({R"((float[H] x) => (float[] y) <int64[1] start = {1}, int64[1] end = {-2}> {
+  EXPECT_EQ(
+      result_type({R"((float[H] x) => (float[] y) <int64[1] start = {1}, int64[1] end = {-2}> {
               a = Slice(x, start, end)
               b = Slice(a, start, end)
               y = Slice(b, start, end)
             })"}),
-            "float32[max(0, H - 9)]");
+      "float32[max(0, H - 9)]");
 }
 
 TEST(Shapes, SliceToTheEndsOfInt64KeepsTheExtent) {

@@ -17,9 +17,12 @@ TEST(Child, ReturnsTextLongerThanAPipeHolds) {
 }
 
 TEST(Child, ReportsAnExceptionACrashAndAHang) {
-  EXPECT_THAT(Child([]() -> std::string { throw std::runtime_error("100%s"); }, 60).wait(), FieldsAre(false, "100%s"));
-  EXPECT_THAT(Child([] { return std::to_string(raise(SIGKILL)); }, 60).wait(), FieldsAre(false, "Killed"));
-  EXPECT_THAT(Child([] { return std::to_string(pause()); }, 1).wait(), FieldsAre(false, "it took too long"));
+  EXPECT_THAT(Child([]() -> std::string { throw std::runtime_error("100%s"); }, 60).wait(),
+              FieldsAre(false, "100%s"));
+  EXPECT_THAT(Child([] { return std::to_string(raise(SIGKILL)); }, 60).wait(),
+              FieldsAre(false, "Killed"));
+  EXPECT_THAT(Child([] { return std::to_string(pause()); }, 1).wait(),
+              FieldsAre(false, "it took too long"));
 }
 
 }  // namespace

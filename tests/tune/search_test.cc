@@ -23,8 +23,11 @@ Candidate tile_space(const Knobs& wanted) {
 
 // The best point differs from the default in every knob that matters.
 double time_of(const Knobs& knobs) {
-  const auto distance = [&](const char* knob, int best) { return static_cast<double>(std::abs(knobs.at(knob) - best)); };
-  return (1 + 0.2 * distance("width", 3)) * (1 + 0.05 * distance("height", 3)) * (1 + 0.1 * distance("unroll", 4)) * (1 + 0.1 * distance("order", 2));
+  const auto distance = [&](const char* knob, int best) {
+    return static_cast<double>(std::abs(knobs.at(knob) - best));
+  };
+  return (1 + 0.2 * distance("width", 3)) * (1 + 0.05 * distance("height", 3)) *
+         (1 + 0.1 * distance("unroll", 4)) * (1 + 0.1 * distance("order", 2));
 }
 
 TEST(Choices, FallBackOnTheFirstOptionAndSaySo) {
