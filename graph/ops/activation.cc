@@ -31,18 +31,8 @@ Scalar leaky_relu(const OpView& op, const Scalar& x) {
 }
 
 TensorType prelu_type(const OpView& op) {
-  const TensorType type = op.input_type(0);
-  const Shape slope = op.input_shape(1);
-  const auto require = [&](const Dim& condition) {
-    op.require(condition, {"the slope {} does not broadcast to the input {}", {slope, type.shape}},
-               "give the slope the input's last extents, or 1 in their place");
-  };
-  require(slope.size() <= type.rank());
-  const Shape last = slice(type.shape, type.rank() - slope.size());
-  for (size_t axis = 0; axis < slope.size(); ++axis) {
-    require(either(equal(slope[axis], last[axis]), equal(slope[axis], 1)));
-  }
-  return type;
+  require_broadcasts_to(op, 1, op.input_shape(0));
+  return op.input_type(0);
 }
 
 Scalar prelu_element(const OpView& op, const Index& at) {

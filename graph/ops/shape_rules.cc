@@ -100,6 +100,21 @@ void require_shape(const OpView& op, size_t input, const Shape& expected) {
   for (size_t axis = 0; axis < actual.size(); ++axis) require(equal(actual[axis], expected[axis]));
 }
 
+void require_broadcasts_to(const OpView& op, size_t input, const Shape& whole) {
+  const Shape own = op.input_shape(input);
+  const auto require = [&](const Dim& condition) {
+    op.require(condition,
+               {"'{}' has the shape {}, which does not broadcast to {}",
+                {op.input_name(input), own, whole}},
+               "give it the last of those extents, or 1 in their place");
+  };
+  require(own.size() <= whole.size());
+  const Shape last = slice(whole, whole.size() - own.size());
+  for (size_t axis = 0; axis < own.size(); ++axis) {
+    require(either(equal(own[axis], last[axis]), equal(own[axis], 1)));
+  }
+}
+
 void require_single_element(const OpView& op, size_t input) {
   const TensorType type = op.input_type(input);
   op.require(equal(type.size(), 1), {"'{}' has the shape {}", {op.input_name(input), type.shape}},

@@ -41,6 +41,8 @@ Index broadcast_index(const OpView& op, const Shape& own, const Shape& whole, co
 Scalar load_broadcast(const OpView& op, size_t input, const Index& at);
 
 void require_shape(const OpView& op, size_t input, const Shape& expected);
+// The input stretches to `whole`, and not the other way.
+void require_broadcasts_to(const OpView& op, size_t input, const Shape& whole);
 void require_single_element(const OpView& op, size_t input);
 // `name` is what the operator's specification calls the list.
 void require_length(const OpView& op, std::string_view name, size_t length, size_t expected);

@@ -132,6 +132,20 @@ def matmul(g, op):
     g.node(op, *([x, other] if on_left else [other, x]))
 
 
+def gemm(g, op):
+    x = g.pick("f", ranks=[2]) if g.chance(0.7) else g.input([g.extent(), g.extent()])
+    flags = {"transA": g.randint(0, 1), "transB": g.randint(0, 1)}
+    rows, depth = x.shape[:: -1 if flags["transA"] else 1]
+    columns = g.extent()
+    weight = g.parameter(
+        [depth, columns][:: -1 if flags["transB"] else 1], x.dtype, least=-1, most=1
+    )
+    require_not_empty(x, weight)
+    shape = weight.shape[1 - flags["transB"]]
+    addend = g.parameter(broadcastable(g, [rows, shape]), x.dtype) if g.chance(0.7) else None
+    g.node(op, x, weight, addend, alpha=g.choice([1.0, 0.5]), beta=g.choice([1.0, -2.0]), **flags)
+
+
 def reduction(kinds="fi", rounds=False, where=lambda value: True, takes_nothing=False):
     def grow(g, op):
         x = g.pick(kinds, where, ranks=range(1, 6))

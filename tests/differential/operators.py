@@ -7,6 +7,7 @@ import control
 import elementwise
 import layers
 import movement
+import normalization
 from elementwise import binary, is_exact, unary, within
 from layers import reduction
 
@@ -25,10 +26,20 @@ OPERATORS = {
     "BatchNormalization": Row(layers.batch_normalization, 3),
     "Conv": Row(layers.convolution, 10),
     "ConvTranspose": Row(layers.convolution, 10),
+    "Gemm": Row(layers.gemm, 4),
     "MatMul": Row(layers.matmul, 10),
     "paddle.conv2d_transpose": Row(layers.paddle_convolution),
     "paddle.conv2d_transpose_bias": Row(layers.paddle_convolution),
     "paddle.conv3d_transpose": Row(layers.paddle_convolution),
+    # Normalization
+    "GroupNormalization": Row(normalization.channel_norm),
+    "Hardmax": Row(normalization.hardmax),
+    "InstanceNormalization": Row(normalization.channel_norm),
+    "LayerNormalization": Row(normalization.layer_norm, 2),
+    "LogSoftmax": Row(normalization.softmax),
+    "LpNormalization": Row(normalization.lp_norm),
+    "MeanVarianceNormalization": Row(normalization.mean_variance_norm, 0.3),
+    "Softmax": Row(normalization.softmax, 3),
     # Reductions
     "ArgMax": Row(layers.arg_extremum),
     "ArgMin": Row(layers.arg_extremum),

@@ -88,6 +88,7 @@ Expr convert(Backward& b, size_t input) {
 
 Expr batch_norm(Backward& b, size_t input) {
   enum : uint8_t { kData, kScale, kBias, kMean, kVariance };
+  if (b.op().flag("training_mode")) b.refuse("its derivative in training mode");
   const Shape data = b.op().input_shape(kData), own = b.op().input_shape(kScale);
   const Shape aligned = data.size() < 2 ? own : join({own, Shape(data.size() - 1 - own.size(), 1)});
   const Expr g = b.gradient();

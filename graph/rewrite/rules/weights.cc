@@ -95,6 +95,7 @@ Rewrite fold(const LinkedGraph& graph, const Node& root, const Layer& layer,
 Rewrite fold_batch_norm(const LinkedGraph& graph, const Node& norm) {
   const std::optional<Layer> layer = layer_behind(graph, norm.input(0));
   if (!layer) return NoMatch{};
+  if (graph.view(norm).flag("training_mode")) return NoMatch{"it is in training mode"};
   if (layer->axis != 1) return NoMatch{"it normalizes another axis than the layer's channels"};
   std::vector<std::vector<double>> statistics;
   for (size_t k = 1; k < norm.inputs.size(); ++k) {
