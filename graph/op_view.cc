@@ -105,6 +105,16 @@ std::optional<Number> OpView::number(size_t input) const {
   return std::get<Number>(value.element(0).value());
 }
 
+std::optional<std::vector<double>> OpView::reals(size_t input) const {
+  const Value& value = input_value(input);
+  if (!value.data) return std::nullopt;
+  std::vector<double> elements(value.type.static_size().value());
+  for (size_t k = 0; k < elements.size(); ++k) {
+    elements[k] = std::get<double>(std::get<Number>(value.element(k).value()));
+  }
+  return elements;
+}
+
 size_t OpView::axis(int64_t axis, size_t rank) const {
   const auto count = static_cast<int64_t>(rank);
   if (axis >= -count && axis < count) return axis < 0 ? axis + count : axis;

@@ -60,6 +60,8 @@ class OpView {
   std::optional<Integers> integers(std::string_view attribute, size_t input) const;
   // The value of an input that is a constant of one element.
   std::optional<Number> number(size_t input) const;
+  // The elements of an input of floats, if it is a constant.
+  std::optional<std::vector<double>> reals(size_t input) const;
 
   // Count negative axes from the end, and check that they are in range and distinct.
   size_t axis(int64_t axis, size_t rank) const;

@@ -10,9 +10,6 @@ namespace {
 
 enum ConvInput : uint8_t { kData, kWeight, kBias };
 
-// Data and weights have two axes before their spatial ones.
-constexpr size_t kFirstSpatial = 2;
-
 // Reorders a shape or an index from channels first to the convention's layout.
 Shape in_layout(Shape entries, const Convention& convention) {
   if (convention.channels_last)
@@ -47,6 +44,45 @@ Reduction sum_of_products(const OpView& op, const Geometry& geometry) {
 }
 
 }  // namespace
+
+WindowAttributes::WindowAttributes(const OpView& op, size_t rank)
+    : strides(list_attribute(op, "strides", rank, 1)),
+      dilations(list_attribute(op, "dilations", rank, 1)),
+      pads(list_attribute(op, "pads", 2 * rank, 0)),
+      mode(op.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})) {
+  if (mode != "NOTSET" && pads != Integers(2 * rank, 0)) {
+    op.reject({.cause = "it has both 'pads' and 'auto_pad'", .remedy = "remove one of them"});
+  }
+}
+
+Window WindowAttributes::window(size_t axis) const {
+  return {.stride = strides[axis], .dilation = dilations[axis], .pad = pads[axis]};
+}
+
+Dim WindowAttributes::total_pad(size_t axis) const {
+  return Dim(pads[axis]) + pads[strides.size() + axis];
+}
+
+Dim WindowAttributes::leading_share(const Dim& total) const {
+  return mode == "SAME_UPPER" ? floor_div(total, 2) : ceil_div(total, 2);
+}
+
+Dim WindowAttributes::padding(size_t axis, const Dim& input, const Dim& taps) const {
+  if (!is_same()) return total_pad(axis);
+  const Dim last_start = (ceil_div(input, strides[axis]) - 1) * strides[axis];
+  return max(last_start + reach_of(taps, dilations[axis]) - input, 0);
+}
+
+std::pair<Window, Dim> WindowAttributes::slide(size_t axis, const Dim& input,
+                                               const Dim& taps) const {
+  Window placed = window(axis);
+  const Dim total = padding(axis, input, taps);
+  if (!is_same()) {
+    return {placed, floor_div(input + total - reach_of(taps, placed.dilation), placed.stride) + 1};
+  }
+  placed.pad = leading_share(total);
+  return {placed, ceil_div(input, placed.stride)};
+}
 
 void Geometry::add_window(const OpView& op, Window window, const Dim& output) {
   op.require(

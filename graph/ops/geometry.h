@@ -1,12 +1,40 @@
 #pragma once
 
 // What every spelling of a convolution shares. Its inputs are the data, the weight and the bias.
+// Pools slide their windows in the same way.
 
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "graph/op_view.h"
 
 namespace fluorite {
+
+// Data and weights have two axes before their spatial ones.
+inline constexpr size_t kFirstSpatial = 2;
+
+// ONNX's attributes for placing windows on `rank` spatial axes.
+struct WindowAttributes {
+  WindowAttributes(const OpView& op, size_t rank);
+
+  // As written, whatever `mode` says.
+  Window window(size_t axis) const;
+  Dim total_pad(size_t axis) const;
+
+  bool is_same() const { return mode.starts_with("SAME"); }
+  Dim leading_share(const Dim& total) const;
+  // The padding at both ends together, where `mode` may ask for it.
+  Dim padding(size_t axis, const Dim& input, const Dim& taps) const;
+  // The window that slides along an input, and the number of its positions.
+  std::pair<Window, Dim> slide(size_t axis, const Dim& input, const Dim& taps) const;
+
+  Integers strides, dilations, pads;
+  std::string mode;
+};
+
+// From a window's first tap to its last.
+inline Dim reach_of(const Dim& taps, int64_t dilation) { return dilation * (taps - 1) + 1; }
 
 // What a spelling says before any extent is worked out.
 struct Convention {
