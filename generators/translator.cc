@@ -130,8 +130,9 @@ Expr Translator::value(const Scalar& scalar, const Point& at, const Override& ov
     Expr element = index(address, at);
     if (!offset.empty()) {
       // Halide insists on bounds, though nothing uses them. The true ones would overflow its sums.
-      element =
-          Halide::unsafe_promise_clamped(element + Halide::cast<int32_t>(offset[0]), 0, 1 << 30);
+      // Its simplifier would drop constant ones that it can prove, and its analysis then cannot.
+      const Expr last = Halide::min(buffers_.at(access.buffer).dim(0).max(), 1 << 30);
+      element = Halide::unsafe_promise_clamped(element + Halide::cast<int32_t>(offset[0]), 0, last);
     }
     const Expr wanted = condition(conditions.at(access.buffer).at(address), at);
     return masked(guard.defined() ? guard && wanted : wanted, buffers_.at(access.buffer)(element));

@@ -8,6 +8,7 @@ import elementwise
 import layers
 import movement
 import normalization
+import sampling
 from elementwise import binary, is_exact, unary, within
 from layers import reduction
 
@@ -40,6 +41,14 @@ OPERATORS = {
     "LpNormalization": Row(normalization.lp_norm),
     "MeanVarianceNormalization": Row(normalization.mean_variance_norm, 0.3),
     "Softmax": Row(normalization.softmax, 3),
+    # Pools and resampling
+    "AveragePool": Row(sampling.pool, 2),
+    "GlobalAveragePool": Row(sampling.global_pool),
+    "GlobalLpPool": Row(sampling.global_pool, 0.3),
+    "GlobalMaxPool": Row(sampling.global_pool, 0.3),
+    "LpPool": Row(sampling.pool, 0.5),
+    "MaxPool": Row(sampling.pool, 2),
+    "Resize": Row(sampling.resize, 4),
     # Reductions
     "ArgMax": Row(layers.arg_extremum),
     "ArgMin": Row(layers.arg_extremum),

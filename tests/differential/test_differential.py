@@ -19,7 +19,7 @@ def test_random_graph(seed, target):
 
 
 def test_every_supported_operator_has_a_row():
-    names = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+    names = {x.name for x in onnx.defs.get_all_schemas() if not x.domain and not x.deprecated}
     nodes = [onnx.helper.make_node(name, [], [name]) for name in sorted(names)]
     everything = model_of(onnx.helper.make_graph(nodes, "everything", [], []), opset=24)
     with pytest.raises(fluorite.Error, match="not supported") as refusal:
