@@ -61,15 +61,8 @@ std::optional<PartialSums> split_reduction(const Stage& original, int64_t most_t
 
   const Shape shape = split.pieces.extents;
   const DType type = split.pieces.value.type();
-  const Buffer& result = program.buffers[stage.store.buffer];
-  // A derived buffer's stages run at load, so what they read must be derived too.
-  const bool at_load = result.role == Buffer::Role::kDerived;
-  const BufferId buffer = program.add_buffer({
-      .name = result.name + " (partial)",
-      .role = at_load ? Buffer::Role::kDerived : Buffer::Role::kIntermediate,
-      .type = type,
-      .size = select(split.pieces.active, product(shape), 0),
-  });
+  const BufferId buffer = program.add_buffer_for(stage, "partial", type,
+                                                 select(split.pieces.active, product(shape), 0));
   split.pieces.store = {buffer, shape, axes(shape.size())};
 
   const size_t outer = stage.extents.size();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 #include <unordered_map>
@@ -124,18 +125,17 @@ Expr Translator::value(const Scalar& scalar, const Point& at, const Override& ov
   const std::vector<Scalar> nodes = nodes_of({scalar});
   const std::map<BufferId, DimMap<Dim>> conditions = read_conditions(nodes);
   std::unordered_map<const ScalarNode*, Expr> exprs;
+  const bool has_offsets = std::ranges::any_of(
+      nodes, [](const Scalar& node) { return node->access && !node->operands.empty(); });
 
   const auto load = [&](const Access& access, const std::vector<Expr>& offset) {
     const Dim address = access.address();
     Expr element = index(address, at);
-    if (!offset.empty()) {
-      // Halide insists on bounds, though nothing uses them. The true ones would overflow its sums.
-      // Its simplifier would drop constant ones that it can prove, and its analysis then cannot.
-      const Expr last = Halide::min(buffers_.at(access.buffer).dim(0).max(), 1 << 30);
-      element = Halide::unsafe_promise_clamped(element + Halide::cast<int32_t>(offset[0]), 0, last);
-    }
+    if (!offset.empty()) element = moved(element, offset[0], buffers_.at(access.buffer));
     const Expr wanted = condition(conditions.at(access.buffer).at(address), at);
-    return masked(guard.defined() ? guard && wanted : wanted, buffers_.at(access.buffer)(element));
+    // A load's condition may be wider than that of the one that gives its offset.
+    return (has_offsets ? only_if : masked)(guard.defined() ? guard && wanted : wanted,
+                                            buffers_.at(access.buffer)(element));
   };
   const auto translate = [&](const Scalar& node) -> Expr {
     if (Expr replacement = override ? override(node) : Expr(); replacement.defined()) {
@@ -176,7 +176,16 @@ Halide::Stage Translator::store(const Stage& stage, const Point& at, const Expr&
 }
 
 Expr only_if(const Expr& condition, const Expr& load) {
+  if (Halide::Internal::is_const_one(condition)) return load;
   return strict::select(condition, masked(condition, load), Halide::cast(load.type(), 0));
+}
+
+Expr moved(const Expr& address, const Expr& offset, const Halide::OutputImageParam& buffer) {
+  // Halide insists on bounds, though nothing uses them. The true ones would overflow its sums.
+  // Its simplifier would drop constant ones that it can prove, and its analysis then cannot.
+  const Expr last = Halide::min(buffer.dim(0).max(), 1 << 30);
+  // Unlike unsafe_promise_clamped, this is gone before vectorization, which must see the strides.
+  return Halide::Internal::promise_clamped(address + Halide::cast<int32_t>(offset), 0, last);
 }
 
 TileBounds locate_tile(const Translator& translate, const Grid& grid, Expr number) {

@@ -63,6 +63,10 @@ class Translator {
 // `load`, which touches memory only where `condition` holds and is zero elsewhere.
 Halide::Expr only_if(const Halide::Expr& condition, const Halide::Expr& load);
 
+// An address plus an offset that comes from data.
+Halide::Expr moved(const Halide::Expr& address, const Halide::Expr& offset,
+                   const Halide::OutputImageParam& buffer);
+
 // The bounds of one tile of a grid.
 struct TileBounds {
   Point origin;

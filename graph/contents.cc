@@ -16,32 +16,39 @@ class Evaluator {
   explicit Evaluator(const Graph& graph) : graph_(graph) {}
 
   std::optional<Elements> output(const Node& node, size_t output, int64_t size) {
-    const OpHooks hooks{.buffer_of = std::identity(), .add_temporary = [&](Stage stage) {
-                          return add_temporary(std::move(stage));
-                        }};
+    const OpHooks hooks{.buffer_of = std::identity(),
+                        .add_temporary = std::bind_front(&Evaluator::add_temporary, this),
+                        .launch = std::bind_front(&Evaluator::launch, this)};
     return run(lower_output(OpView(graph_, node, hooks), output), size);
   }
 
  private:
-  BufferId add_temporary(Stage stage) {
-    const BufferId buffer = graph_.values.size() + temporaries_.size();
-    stage.store = {buffer, stage.extents, axes(stage.extents.size())};
-    const std::optional<int64_t> size = product(stage.extents).constant();
-    temporaries_.push_back(size && *size <= kMaxContents ? run({stage}, *size) : std::nullopt);
-    return buffer;
+  struct Temporary {
+    std::optional<int64_t> size;
+    std::optional<Elements> elements;
+  };
+
+  BufferId add_temporary(const TensorType& type) {
+    temporaries_.push_back({.size = type.static_size()});
+    return graph_.values.size() + temporaries_.size() - 1;
+  }
+
+  void launch(const std::vector<Stage>& stages) {
+    auto& [size, elements] = temporaries_[stages.front().store.buffer - graph_.values.size()];
+    if (size && *size <= kMaxContents) elements = run(stages, *size);
   }
 
   std::optional<Elements> run(const std::vector<Stage>& stages, int64_t size) const {
     const auto source = [&](BufferId buffer, int64_t address) -> std::optional<Element> {
       if (buffer < graph_.values.size()) return graph_.values[buffer].element(address);
-      const std::optional<Elements>& temporary = temporaries_[buffer - graph_.values.size()];
+      const auto& temporary = temporaries_[buffer - graph_.values.size()].elements;
       return temporary ? std::optional(temporary->at(address)) : std::nullopt;
     };
     return interpret(stages, size, source, graph_.facts);
   }
 
   const Graph& graph_;
-  std::vector<std::optional<Elements>> temporaries_;
+  std::vector<Temporary> temporaries_;
 };
 
 }  // namespace

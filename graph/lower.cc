@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "graph/indices.h"
 #include "graph/lowering.h"
-#include "graph/op_def.h"
 
 namespace fluorite {
 
@@ -80,26 +80,47 @@ void Lowering::add_nodes(const std::vector<Node>& nodes) {
     for (const std::optional<ValueId>& id : node.outputs) {
       if (id) producers_[*id] = &node;
     }
-    is_control(node) ? add_control(node) : add_operator(node);
+    find_operator(node) ? add_operator(node) : add_control(node);
   }
 }
 
 void Lowering::add_operator(const Node& node) {
-  const auto add_temporary = [&](Stage stage) {
-    return compute(node.origin.name + " (temporary)", std::move(stage), &node);
+  const auto add_temporary = [&](const TensorType& type) {
+    return program_.add_buffer(
+        {.name = node.origin.name + " (temporary)", .type = type.element, .size = type.size()});
   };
-  const OpView op(
-      graph_, node,
-      {.buffer_of = [&](ValueId id) { return buffer_of(id); }, .add_temporary = add_temporary});
+  const auto launch = [&](std::vector<Stage> stages) {
+    for (Stage& stage : stages) stage.origins = {node.origin};
+    statements_->launch(std::move(stages));
+  };
+  const OpView op(graph_, node,
+                  {.buffer_of = [&](ValueId id) { return buffer_of(id); },
+                   .add_temporary = add_temporary,
+                   .launch = launch,
+                   .host = this});
+  if (const auto indices = find_operator(node)->indices) add_index_check(op, indices(op));
+
+  std::vector<size_t> computed;
   for (size_t output = 0; output < node.outputs.size(); ++output) {
     const std::optional<ValueId>& id = node.outputs[output];
     if (!id) continue;
     if (is_view(node, output)) {
       buffers_[*id] = buffer_of(node.input(0));
     } else if (!graph_.values[*id].data) {
-      statements_->launch(lower_output(op, output));
+      computed.push_back(output);
     }
   }
+  lower_outputs(op, computed, launch);
+}
+
+void Lowering::add_index_check(const OpView& op, const IndexOperand& operand) {
+  if (operand.extents.empty() || op.input_value(operand.input).is_known()) return;
+  const BufferId buffer = program_.add_buffer({.name = op.input_name(operand.input) + " (check)",
+                                               .role = Role::kFault,
+                                               .type = kInt64,
+                                               .size = 1});
+  program_.index_checks.push_back({buffer, describe(op.node()), operand.bounds});
+  statements_->launch({checking_stage(op, operand, buffer)});
 }
 
 void Lowering::add_output(ValueId id) {

@@ -77,7 +77,37 @@ void Lowering::add_loop(const Node& node) {
     }
     return results;
   };
+  loop_counters_.push_back(node.symbols.front().symbol);
   statements_->add({statement::Loop{body.condition, lower_body(node, body, begin, end)}});
+  loop_counters_.pop_back();
+}
+
+Dim Lowering::add_symbol(std::string name) {
+  Dim symbol = Dim::symbol(static_cast<int>(program_.bindings.size()), std::move(name));
+  program_.bindings.push_back({.symbol = symbol, .source = Binding::Source::kStatement});
+  for (Facts* facts : {&graph_.facts, &program_.facts}) facts->assume(at_most(0, symbol));
+  return symbol;
+}
+
+void Lowering::bind(const Array& number, const Dim& symbol) {
+  statements_->add({statement::Bind{number.buffer, {symbol}}});
+  statements_->know({{.symbol = symbol}});
+}
+
+BufferId Lowering::repeat(const Array& initial, std::vector<Assignment> starts,
+                          const Dim& condition, const std::function<Turn(BufferId)>& turn) {
+  const BufferId current = program_.add_buffer(program_.buffers[initial.buffer]);
+  statements_->add({statement::Move{initial.buffer, current}});
+  statements_->add({statement::Assign{std::move(starts)}});
+
+  StatementBuilder body(program_, statements_, {}, std::make_shared<const Facts>(graph_.facts));
+  StatementBuilder* const outer = std::exchange(statements_, &body);
+  Turn next = turn(current);
+  body.add({statement::Move{next.result.buffer, current}});
+  body.add({statement::Assign{std::move(next.updates)}});
+  statements_ = outer;
+  statements_->add({statement::Loop{condition, std::move(body).finish()}});
+  return current;
 }
 
 Statements Lowering::lower_body(const Node& node, const Body& body,

@@ -5,19 +5,26 @@
 #include <set>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/host.h"
+#include "graph/op_def.h"
 #include "graph/statement_builder.h"
 
 namespace fluorite {
 
 // The state of lower_to_stages. lower.cc has the operators and ports, and lower_control.cc the
 // rest.
-class Lowering {
+class Lowering final : public Host {
  public:
   explicit Lowering(const Graph& graph);
   Program run() &&;
 
  private:
+  Dim add_symbol(std::string name) override;
+  void bind(const Array& number, const Dim& symbol) override;
+  BufferId repeat(const Array& initial, std::vector<Assignment> starts, const Dim& condition,
+                  const std::function<Turn(BufferId)>& turn) override;
+  std::vector<Dim> loop_counters() const override { return loop_counters_; }
+
   // Made on first use, so that constants which served only as shapes get none.
   BufferId buffer_of(ValueId id);
   // Adds a buffer, and the kernel in which `stage` fills it.
@@ -28,6 +35,7 @@ class Lowering {
   void add_input(const Input& input);
   void add_nodes(const std::vector<Node>& nodes);
   void add_operator(const Node& node);
+  void add_index_check(const OpView& op, const IndexOperand& operand);
   void add_output(ValueId id);
 
   void add_control(const Node& node);
@@ -51,6 +59,7 @@ class Lowering {
   std::vector<std::optional<BufferId>> buffers_;  // By ValueId.
   std::vector<const Node*> producers_;            // By ValueId.
   std::set<BufferId> control_results_;            // No kernel of their own scope writes these.
+  std::vector<Dim> loop_counters_;
 };
 
 }  // namespace fluorite

@@ -65,7 +65,8 @@ struct Node {
 // The compiler's own operator: an Identity that names the elements of its input as `symbols`.
 inline constexpr char kBind[] = "Bind";
 
-// An If, a Loop or a Bind. The host runs these, and the operator table has no row for them.
+// An If, a Loop, a Bind, or an operator that counts. The host has a part in these, and rules leave
+// them alone.
 inline bool is_control(const Node& node) { return !node.bodies.empty() || !node.symbols.empty(); }
 
 // The subject of an Error: "node 'up1' (ConvTranspose, opset 17)".

@@ -60,4 +60,15 @@ std::vector<Stage> lower_output(const OpView& op, size_t output) {
   });
 }
 
+void lower_outputs(const OpView& op, const std::vector<size_t>& outputs,
+                   const std::function<void(std::vector<Stage>)>& launch) {
+  const auto* rule = std::get_if<ElementsRule>(&find_operator(op.node())->lower);
+  const std::vector<Scalar> elements =
+      rule ? blaming_overflow_on(op, [&] { return (*rule)(op); }) : std::vector<Scalar>();
+  for (const size_t output : outputs) {
+    launch(rule ? std::vector{op.fill(output, op.output_type(output).shape, elements.at(output))}
+                : lower_output(op, output));
+  }
+}
+
 }  // namespace fluorite

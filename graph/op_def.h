@@ -18,8 +18,19 @@ using TypesRule = std::vector<TensorType> (*)(const OpView&);
 // element of an output once.
 using ElementRule = Scalar (*)(const OpView&, const Index& at);
 using StagesRule = std::vector<Stage> (*)(const OpView&, size_t output);
+// Or one element of each output, at its first axes, where the outputs have work in common.
+using ElementsRule = std::vector<Scalar> (*)(const OpView&);
 
 struct Geometry;
+
+// An input whose elements are positions within `extents`, which its last axis takes in turn. With
+// no extents, there is nothing to check.
+struct IndexOperand {
+  size_t input = 0;
+  Shape extents;
+  std::string bounds;  // Completes "the index is outside".
+  bool counts_from_end = true;
+};
 
 // A set of input positions.
 using Operands = std::bitset<8>;
@@ -35,7 +46,7 @@ struct OpDef {
   std::string_view domain;
   std::string_view name;
   std::variant<TypeRule, TypesRule> type;
-  std::variant<std::monostate, ElementRule, StagesRule> lower;
+  std::variant<std::monostate, ElementRule, StagesRule, ElementsRule> lower;
   // The first output is the first input's elements under another shape, and needs no lowering.
   bool is_view = false;
   // It is never evaluated at compile time, whatever is known of its inputs.
@@ -46,6 +57,11 @@ struct OpDef {
   Operands type_operands;
   // Of a convolution, for the rules that rewrite it.
   Geometry (*geometry)(const OpView&) = nullptr;
+  // These are checked for it: at compile time, by a guard, or by a kernel. Its lowering clamps
+  // them.
+  IndexOperand (*indices)(const OpView&) = nullptr;
+  // Data decides an extent. Its node has a symbol for that, which its lowering binds.
+  bool counts = false;
 };
 
 // Null if the node's operator is not supported.
@@ -55,5 +71,8 @@ const OpDef* find_operator(const Node& node);
 std::vector<TensorType> output_types(const OpView& op);
 bool is_view(const Node& node, size_t output);
 std::vector<Stage> lower_output(const OpView& op, size_t output);
+// Passes `launch` the stages of each of `outputs`.
+void lower_outputs(const OpView& op, const std::vector<size_t>& outputs,
+                   const std::function<void(std::vector<Stage>)>& launch);
 
 }  // namespace fluorite

@@ -185,9 +185,31 @@ Stage OpView::fill_part(size_t output, Shape extents, Index at, Scalar value) co
 
 Scalar OpView::precompute(const Shape& shape, const Scalar& value, Index at,
                           std::optional<Reduction> reduction) const {
-  const BufferId buffer =
-      hooks_.add_temporary({.extents = shape, .value = value, .reduction = std::move(reduction)});
-  return Scalar::load(value.type(), {buffer, shape, std::move(at)});
+  return tabulate(shape, value, std::move(reduction))(std::move(at));
+}
+
+Array OpView::input_array(size_t input) const {
+  return {hooks_.buffer_of(node_.input(input)), input_type(input)};
+}
+
+Array OpView::output_array(size_t output) const {
+  return {output_buffer(output), output_type(output)};
+}
+
+Array OpView::temporary(const TensorType& type,
+                        const std::function<std::vector<Stage>(const Array&)>& stages) const {
+  Array array{hooks_.add_temporary(type), type};
+  hooks_.launch(stages(array));
+  return array;
+}
+
+Array OpView::tabulate(const Shape& shape, const Scalar& value,
+                       std::optional<Reduction> reduction) const {
+  return temporary({value.type(), shape}, [&](const Array& array) {
+    Stage stage = array.fill(value);
+    stage.reduction = std::move(reduction);
+    return std::vector{stage};
+  });
 }
 
 }  // namespace fluorite

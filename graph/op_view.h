@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/array.h"
 #include "graph/graph.h"
 #include "ir/error.h"
 
@@ -14,13 +15,17 @@ namespace fluorite {
 using Integers = std::vector<int64_t>;
 using Axes = std::vector<size_t>;
 
+class Host;
+
 // What the running pass lends to an operator's rules.
 struct OpHooks {
   // Set only for type rules. A lowering may repeat their requirements, which by then hold.
   std::function<void(Guard)> require;
   // Set only for lowerings.
   std::function<BufferId(ValueId)> buffer_of;
-  std::function<BufferId(Stage)> add_temporary;  // Sets the stage's store.
+  std::function<BufferId(const TensorType&)> add_temporary;
+  std::function<void(std::vector<Stage>)> launch;  // Those that write one temporary.
+  Host* host = nullptr;                            // Not at compile time.
 };
 
 // A node as its operator's rules see it. Whatever is missing or malformed is an Error on the node.
@@ -37,9 +42,12 @@ class OpView {
   size_t output_count() const { return node_.outputs.size(); }
   bool has_input(size_t input) const;
   bool has_output(size_t output) const;
+  const Value& input_value(size_t input) const;
   const std::string& input_name(size_t input) const { return input_value(input).name; }
   TensorType input_type(size_t input) const;
   Shape input_shape(size_t input) const { return input_type(input).shape; }
+  // The extent that data decides, of an operator that counts.
+  Dim count() const { return node_.symbols.front().symbol; }
   // For lowerings.
   TensorType output_type(size_t output = 0) const;
 
@@ -88,9 +96,18 @@ class OpView {
   // Computes `value` over `shape` in a kernel of its own, and loads the result at `at`.
   Scalar precompute(const Shape& shape, const Scalar& value, Index at,
                     std::optional<Reduction> reduction = {}) const;
+  Array input_array(size_t input) const;
+  Array output_array(size_t output = 0) const;
+  // An array that the given stages write.
+  Array temporary(const TensorType& type,
+                  const std::function<std::vector<Stage>(const Array&)>& stages) const;
+  // An array of `value` at each point of `shape`.
+  Array tabulate(const Shape& shape, const Scalar& value,
+                 std::optional<Reduction> reduction = {}) const;
+  // Of an operator that is opaque.
+  Host& host() const { return *hooks_.host; }
 
  private:
-  const Value& input_value(size_t input) const;
   BufferId output_buffer(size_t output) const;
   Problem unknown_contents(size_t input, std::string remedy) const;
 

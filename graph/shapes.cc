@@ -5,6 +5,7 @@
 #include <set>
 
 #include "graph/contents.h"
+#include "graph/indices.h"
 #include "graph/onnx/schema.h"
 #include "graph/op_def.h"
 #include "graph/structure/tracer.h"
@@ -42,7 +43,9 @@ void make_names_unique(Graph& graph, const std::vector<ValueId>& inputs) {
 
 void infer_node(Graph& graph, const Node& node, const std::function<void(Guard)>& require) {
   check_input_types(graph, node);
-  const std::vector<TensorType> types = output_types(OpView(graph, node, {.require = require}));
+  const OpView op(graph, node, {.require = require});
+  const std::vector<TensorType> types = output_types(op);
+  if (const auto indices = find_operator(node)->indices) require_in_bounds(op, indices(op));
   for (size_t output = 0; output < node.outputs.size(); ++output) {
     const std::optional<ValueId>& id = node.outputs[output];
     if (!id) continue;

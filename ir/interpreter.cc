@@ -145,9 +145,7 @@ Index unravel(Dim position, const Shape& extents) {
 
 Known reduce(const Reduction& reduction, const Index& outer, const Shape& extents, int64_t count,
              const ElementSource& source, const Facts& facts) {
-  const Scalar term = reduction.term();
-  const std::vector<Scalar> step =
-      nodes_of({apply(reduction.combine, Scalar::reduced(term.type()), term)});
+  const std::vector<Scalar> step = nodes_of({reduction.next()});
   Known total = reduction.identity()->number;
   for (int64_t position = 0; total && position < count; ++position) {
     Index coordinates = outer;
@@ -157,6 +155,33 @@ Known reduce(const Reduction& reduction, const Index& outer, const Shape& extent
     if (counts != 0) total = counts ? point.value(step) : std::nullopt;
   }
   return total;
+}
+
+// Of an irregular stage, at one point of its own axes.
+bool run_steps(const Stage& stage, const Index& outer, const Shape& extents, int64_t count,
+               std::vector<Element>& result, const ElementSource& source, const Facts& facts) {
+  using Form = Reduction::Form;
+  const Reduction& steps = stage.sum();
+  const std::vector<Scalar> target = nodes_of({steps.target.value_or(Scalar::of(0))});
+  const std::vector<Scalar> next = nodes_of({steps.next()});
+  Known previous = steps.identity()->number;
+  for (int64_t position = 0; position < count; ++position) {
+    Index coordinates = outer;
+    std::ranges::move(unravel(position, extents), std::back_inserter(coordinates));
+    Point place(coordinates, std::nullopt, source, facts);
+    const Known moved = place.value(target);
+    const std::optional<int64_t> happens = place.constant(both(stage.active, stage.when));
+    const std::optional<int64_t> start = place.constant(stage.store.address());
+    const std::optional<int64_t> offset = moved ? as_formula(*moved).constant() : std::nullopt;
+    if (!happens || !start || !offset) return false;
+    if (happens == 0 || offset < 0) continue;
+    Element& element = result.at(*start + *offset);
+    if (steps.form == Form::kScatter) previous = element;
+    previous = Point(std::move(coordinates), previous, source, facts).value(next);
+    if (!previous) return false;
+    element = *previous;
+  }
+  return true;
 }
 
 bool run_stage(const Stage& stage, std::vector<Element>& result, const ElementSource& source,
@@ -176,6 +201,10 @@ bool run_stage(const Stage& stage, std::vector<Element>& result, const ElementSo
   const Dim store = stage.store.address();
   for (int64_t flat = 0; flat < *count; ++flat) {
     const Index coordinates = unravel(flat, extents);
+    if (stage.kind() == StageKind::kIrregular) {
+      if (run_steps(stage, coordinates, term_extents, *terms, result, source, facts)) continue;
+      return false;
+    }
     Known total;
     if (stage.reduction)
       total = reduce(*stage.reduction, coordinates, term_extents, *terms, source, facts);

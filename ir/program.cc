@@ -12,6 +12,16 @@ BufferId Program::add_buffer(Buffer buffer) {
   return buffers.size() - 1;
 }
 
+BufferId Program::add_buffer_for(const Stage& stage, std::string_view purpose, DType type,
+                                 Dim size) {
+  const Buffer& result = buffers[stage.store.buffer];
+  const bool at_load = result.role == Buffer::Role::kDerived;
+  return add_buffer({.name = fmt::format("{} ({})", result.name, purpose),
+                     .role = at_load ? Buffer::Role::kDerived : Buffer::Role::kIntermediate,
+                     .type = type,
+                     .size = std::move(size)});
+}
+
 bool Program::is_constant(const Stage& stage) const {
   bool has_symbols = false;
   transform_dims(stage, [&](const Dim& dim) {
@@ -44,7 +54,7 @@ bool Program::is_late(const Shape& shape) const {
 }
 
 std::string to_string(const Program& program) {
-  constexpr std::array kRoles = {"input", "output", "constant", "derived", "intermediate"};
+  constexpr std::array kRoles = {"input", "output", "constant", "derived", "intermediate", "fault"};
   std::string text;
   for (BufferId id = 0; id < program.buffers.size(); ++id) {
     const Buffer& buffer = program.buffers[id];

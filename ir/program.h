@@ -24,6 +24,7 @@ struct Buffer {
     kConstant,      // In the weights file.
     kDerived,       // Computed from constants, once, at load.
     kIntermediate,  // In the arena.
+    kFault,         // Of an IndexCheck.
   };
 
   std::string name;
@@ -55,6 +56,17 @@ struct Binding {
   std::optional<int64_t> typical;  // Steers scheduling, and nothing else.
 };
 
+// Kernels clamp an index that comes from data. One that was out of range is also stored in
+// `buffer`, an int64 that is otherwise 0, and fails the run once it has finished.
+struct IndexCheck {
+  BufferId buffer = 0;
+  std::string subject;  // As in Error.
+  std::string bounds;   // Completes "the index is outside".
+};
+
+// Differs from run to run, as the caller's seed decides.
+inline Dim random_key() { return Dim::symbol(-2, "random_key"); }
+
 // Stages that run as one launch. None reads what another writes.
 struct Kernel {
   std::vector<Stage> stages;
@@ -77,12 +89,15 @@ struct Program {
   // Checked in order before any kernel runs, so each may rely on those before it.
   std::vector<Guard> guards;
   Facts facts;  // What holds once they have all passed.
+  std::vector<IndexCheck> index_checks;
 
   std::vector<Kernel> kernels;  // Producers first, and so by block.
   std::vector<BasicBlock> blocks = {BasicBlock{}};
   Statements statements = {{statement::Run{0}}};  // Each block appears once, in order.
 
   BufferId add_buffer(Buffer buffer);
+  // For an algorithm's own use in computing `stage`, at load or in each run as that is.
+  BufferId add_buffer_for(const Stage& stage, std::string_view purpose, DType type, Dim size);
   // Whether it depends on no input, not even on a shape.
   bool is_constant(const Stage& stage) const;
   // Whether it writes derived buffers.

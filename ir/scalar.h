@@ -139,6 +139,10 @@ inline Scalar operator*(const Scalar& a, const Scalar& b) { return apply(Op::kMu
 inline Scalar operator/(const Scalar& a, const Scalar& b) { return apply(Op::kDiv, a, b); }
 inline Scalar operator<(const Scalar& a, const Scalar& b) { return apply(Op::kLess, a, b); }
 inline Scalar operator>(const Scalar& a, const Scalar& b) { return apply(Op::kLess, b, a); }
+// On bools. Both operands are always evaluated.
+inline Scalar operator!(const Scalar& a) { return apply(Op::kNot, a); }
+inline Scalar operator&&(const Scalar& a, const Scalar& b) { return apply(Op::kAnd, a, b); }
+inline Scalar operator||(const Scalar& a, const Scalar& b) { return apply(Op::kOr, a, b); }
 
 // About how many vector instructions the arithmetic under `root` takes.
 int64_t work_of(const Scalar& root);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -41,6 +42,11 @@ Scalar Reduction::term() const {
   return std::accumulate(factors.begin() + 1, factors.end(), factors.front(), std::multiplies());
 }
 
+Scalar Reduction::next() const {
+  const Scalar one = term();
+  return form == Form::kPlace ? one : apply(combine, Scalar::reduced(one.type()), one);
+}
+
 Scalar Reduction::identity() const {
   const DType type = factors.front().type();
   if (combine == Op::kAdd || combine == Op::kMul) {
@@ -54,6 +60,7 @@ Scalar Reduction::identity() const {
 
 StageKind Stage::kind() const {
   if (!reduction) return StageKind::kGather;
+  if (reduction->form != Reduction::Form::kTotal) return StageKind::kIrregular;
   return reduction->windows.empty() ? StageKind::kReduce : StageKind::kContract;
 }
 
@@ -71,6 +78,7 @@ Shape Stage::all_extents() const {
 std::vector<Scalar> Stage::roots() const {
   std::vector<Scalar> all = {value};
   if (reduction) all.insert(all.end(), reduction->factors.begin(), reduction->factors.end());
+  if (reduction && reduction->target) all.push_back(*reduction->target);
   return all;
 }
 
@@ -93,6 +101,7 @@ Stage transform_scalars(Stage stage, const std::function<Scalar(ScalarNode)>& ch
   stage.value = transform(stage.value, change);
   if (stage.reduction) {
     for (Scalar& factor : stage.reduction->factors) factor = transform(factor, change);
+    if (std::optional<Scalar>& target = stage.reduction->target) target = transform(*target, change);
   }
   return stage;
 }
@@ -106,6 +115,7 @@ Stage transform_dims(Stage stage, const std::function<Dim(const Dim&)>& change) 
   if (std::optional<Reduction>& reduction = stage.reduction) {
     for (Dim& extent : reduction->extents) extent = change(extent);
     for (Scalar& factor : reduction->factors) factor = transform_dims(factor, change);
+    if (reduction->target) reduction->target = transform_dims(*reduction->target, change);
     reduction->when = change(reduction->when);
     for (Window& window : reduction->windows) window.pad = change(window.pad);
   }
@@ -160,9 +170,15 @@ std::string to_string(const Stage& stage) {
 
   if (const std::optional<Reduction>& reduction = stage.reduction) {
     define(reduction->factors);
-    text += fmt::format("  {} all {} over {}{}\n", to_string(reduction->combine),
+    constexpr std::array kForms = {"all", "in turn", "into place", "by replacing with"};
+    text += fmt::format("  {} {} {} over {}{}\n", to_string(reduction->combine),
+                        kForms.at(static_cast<size_t>(reduction->form)),
                         fmt::join(names_of(reduction->factors), " * "),
                         to_string(reduction->extents), condition_text(reduction->when));
+    if (const std::optional<Scalar>& target = reduction->target) {
+      define({*target});
+      text += fmt::format("    at {}\n", names.at(&**target));
+    }
     for (const Window& window : reduction->windows) {
       text += fmt::format("    {} stride {} dilation {} pad {}\n",
                           window.transposed ? "transposed" : "window", window.stride,

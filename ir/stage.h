@@ -20,6 +20,15 @@ struct Window {
 
 // The product of `factors` at each term, combined in any order.
 struct Reduction {
+  // All but the first are irregular. Such a stage has no value of its own: it takes its terms in
+  // row-major order, and stores after each.
+  enum class Form : uint8_t {
+    kTotal,
+    kScan,     // The total so far, which a term may read as Scalar::reduced. It has one axis.
+    kScatter,  // The term, combined with the element that is there.
+    kPlace,    // The term.
+  };
+
   Shape extents;  // Of the reduced axes, which are numbered after the stage's own.
   std::vector<Scalar> factors;
   Op combine = Op::kAdd;  // Or kMul, kMin or kMax.
@@ -27,8 +36,14 @@ struct Reduction {
   // If there are any, the stage's axes are a ContractionAxes, and only the terms that the windows
   // connect to an output are summed. All are transposed, or none is.
   std::vector<Window> windows;
+  Form form = Form::kTotal;
+  // Of a scatter or a place: an int64 that is added to the store's address. Where it is negative,
+  // nothing is stored.
+  std::optional<Scalar> target;
 
   Scalar term() const;
+  // What one more term makes of Scalar::reduced.
+  Scalar next() const;
   // The result where there are no terms.
   Scalar identity() const;
   bool is_transposed() const { return !windows.empty() && windows.front().transposed; }
@@ -56,10 +71,11 @@ struct Origin {
   auto operator<=>(const Origin&) const = default;
 };
 
-enum class StageKind : uint8_t { kGather, kReduce, kContract };
+enum class StageKind : uint8_t { kGather, kReduce, kContract, kIrregular };
 
 // For every point of `extents` where `when` holds, in any order: store = value. No two points, of
-// this stage or of another, store to the same element.
+// this stage or of another, store to the same element. But a scatter or a place runs after the other
+// stages of its buffer, and changes what they stored.
 struct Stage {
   Shape extents;
   Scalar value;
@@ -74,14 +90,14 @@ struct Stage {
   const Reduction& sum() const;
   // The stage's extents, then the reduction's.
   Shape all_extents() const;
-  // The value, then the reduction's factors.
+  // The value, then the reduction's factors and target.
   std::vector<Scalar> roots() const;
   std::vector<Scalar> loads() const;
   // In order of first use.
   std::vector<BufferId> buffers_read() const;
 };
 
-// Passes the value and each factor through `transform`.
+// Passes each of the roots through `transform`.
 Stage transform_scalars(Stage stage, const std::function<Scalar(ScalarNode)>& change);
 // Passes every Dim through `change`, extents too.
 Stage transform_dims(Stage stage, const std::function<Dim(const Dim&)>& change);

@@ -1,5 +1,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 
 #include "loader/error.h"
 #include "python/numpy.h"
@@ -44,8 +45,9 @@ void define_module(nb::module_& module) {
   nb::class_<Runner>(module, "Model", "A compiled model. Get one from compile() or load().")
       .def(nb::init<const std::filesystem::path&, int32_t, int32_t>(), "folder"_a, "threads"_a,
            "device"_a)
-      .def("run", &Runner::run, "inputs"_a,
-           "Takes {name: array} and returns {name: array}, in the graph's output order.")
+      .def("run", &Runner::run, "inputs"_a, "seed"_a = nb::none(),
+           "Takes {name: array} and returns {name: array}, in the graph's output order. "
+           "The same seed gives the same random numbers.")
       .def_prop_ro("inputs", [](const Runner& self) { return describe(self.model().inputs()); })
       .def_prop_ro("outputs", [](const Runner& self) { return describe(self.model().outputs()); })
       .def_prop_ro("metadata", metadata);

@@ -94,7 +94,7 @@ nb::dict Runner::collect_outputs(Call& call, std::span<const DLTensor> outputs) 
   return results;
 }
 
-nb::dict Runner::run(nb::handle feeds) {
+nb::dict Runner::run(nb::handle feeds, std::optional<uint64_t> seed) {
   const auto give_back = [this](Call* finished) {
     finished->clear();
     idle_calls_.emplace_back(finished);
@@ -108,7 +108,7 @@ nb::dict Runner::run(nb::handle feeds) {
   {
     const nb::gil_scoped_release unlocked;
     outputs = call->context.run(
-        call->inputs, {.allocate_output = OutputMemory::allocate, .user = &call->outputs});
+        call->inputs, {.allocate_output = OutputMemory::allocate, .user = &call->outputs, .seed = seed ? &*seed : nullptr});
     // The inputs are about to be let go, and the outputs may be read on any stream.
     call->context.wait();
   }

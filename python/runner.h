@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "loader/model.h"
@@ -19,7 +20,7 @@ class Runner {
   ~Runner();
 
   const loader::Model& model() const { return model_; }
-  nb::dict run(nb::handle feeds);
+  nb::dict run(nb::handle feeds, std::optional<uint64_t> seed);
 
  private:
   struct Call;

@@ -1,5 +1,8 @@
 #include "runtime/context.h"
 
+#include <stdatomic.h>
+
+#include "runtime/faults.h"
 #include "runtime/host_memory.h"
 #include "runtime/model.h"
 #include "runtime/status.h"
@@ -30,6 +33,7 @@ static void carve_arrays(fluorite_context* context, const fluorite_plan* plan, c
   context->frame.segments = (char**)carve(from, plan->segment_count, sizeof(char*));
   context->published_shapes = carve(from, extents, sizeof(int64_t));
   context->published_strides = carve(from, extents, sizeof(int64_t));
+  context->seen_faults = carve(from, plan->fault_count, sizeof(int64_t));
   context->frame.inputs = context->inputs;
   context->frame.input_data = (void**)carve(from, inputs, sizeof(void*));
   context->frame.output_data = (void**)carve(from, outputs, sizeof(void*));
@@ -63,11 +67,14 @@ fluorite_status* context_create(const fluorite_model* model, fluorite_context** 
   context->frame.weights = model->weights.data;
   context->frame.derived = model->derived.data;
   context->frame.threads = model->options.threads;
+  static atomic_uint_fast64_t contexts_made;
+  context->random_state = ~atomic_fetch_add(&contexts_made, 1);  // Unlike any usual seed.
   carve_arrays(context, model->plan, &(carver){.base = memory, .used = sizeof *context});
   describe_outputs(context, &model->plan->description);
 
   fluorite_status* status =
       queue_create(model->device, model->plan->scratch_bytes, &context->queue);
+  if (!status) status = faults_create(context);
   if (status) {
     context_free(context);
     return status;
@@ -88,6 +95,7 @@ void context_free(fluorite_context* context) {
   release_bindings(context->input_bindings, model->plan->description.input_count, model);
   release_bindings(context->output_bindings, model->plan->description.output_count, model);
   block_release(&context->arena, model);
+  block_release(&context->faults, model);
   for (size_t i = 0; i < model->plan->segment_count; ++i)
     block_release(&context->segments[i], model);
   if (context->queue) queue_destroy(context->queue);

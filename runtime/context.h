@@ -20,6 +20,9 @@ struct fluorite_context {
   fluorite_frame frame;
   block arena;
   block* segments;
+  block faults;
+  int64_t* seen_faults;  // A copy on the host.
+  uint64_t random_state;
 
   // The current run's tensors, with byte offsets folded into `data`.
   DLTensor* inputs;

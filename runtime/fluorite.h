@@ -112,6 +112,10 @@ typedef struct fluorite_run_options {
   // and shape. NULL means that there is none left, unless the output is empty.
   void* (*allocate_output)(void* user, size_t index, const DLTensor* output);
   void* user;
+
+  // Restarts the context's random numbers: this run and those that follow repeat for the same
+  // *seed. Otherwise each run, and each context, draws new ones.
+  const uint64_t* seed;
 } fluorite_run_options;
 
 // ---- The table. Use the functions below it instead. ----
@@ -234,7 +238,8 @@ FLUORITE_NODISCARD static inline fluorite_status* fluorite_prepare(fluorite_cont
 // Errors: the context stays usable.
 //   FLUORITE_INVALID_ARGUMENT: a null pointer, or a wrong count, type, device, shape, stride or
 //     alignment. Outputs are untouched, unless the fault shows only in mid-run: in computed data,
-//     in some iteration of a loop, or in an output whose shape they decide.
+//     in an index, in some iteration of a loop, or in an output whose shape they decide. A run
+//     that is only queued leaves a bad index for fluorite_wait() to report.
 //   FLUORITE_OUT_OF_MEMORY: smaller inputs may fit.
 //   FLUORITE_DEVICE_ERROR: CUDA refused a copy or a launch. The outputs' contents are undefined.
 FLUORITE_NODISCARD static inline fluorite_status* fluorite_run(
@@ -247,7 +252,9 @@ FLUORITE_NODISCARD static inline fluorite_status* fluorite_run(
 
 // Waits for the stream of the context's last run. On the CPU, returns at once.
 //
-// Errors: FLUORITE_DEVICE_ERROR: a kernel failed.
+// Errors: the outputs' contents are undefined.
+//   FLUORITE_INVALID_ARGUMENT: an index was out of range, in a run since the last wait.
+//   FLUORITE_DEVICE_ERROR: a kernel failed.
 FLUORITE_NODISCARD static inline fluorite_status* fluorite_wait(fluorite_context* context) {
   if (!context) return fluorite_null_handle_();
   return FLUORITE_TABLE_(context)->wait(context);

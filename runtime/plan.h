@@ -22,7 +22,9 @@ typedef struct fluorite_frame {
   char* derived;       // What `initialize` computed from the weights.
   char* arena;
   char** segments;  // Never null, but with room only for what was reserved.
+  int64_t* faults;  // On the model's device. Each is 0, or an index that was out of range.
   int64_t threads;
+  int64_t random_key;
 
   // Filled in by `resolve`:
   int64_t* dims;           // Its own working values, which `run` reads.
@@ -80,6 +82,8 @@ typedef struct fluorite_plan {
   size_t scratch_bytes;  // Per thread.
   size_t dim_count;
   size_t segment_count;
+  size_t fault_count;
+  const char* const* fault_formats;  // Each takes its index, as a long long.
 
   // Runs once, at load. Uses `weights`, `derived`, `threads` and `dims`.
   void (*initialize)(fluorite_frame* frame);

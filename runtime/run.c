@@ -1,6 +1,7 @@
 #include "runtime/run.h"
 
 #include "runtime/context.h"
+#include "runtime/faults.h"
 #include "runtime/inputs.h"
 #include "runtime/model.h"
 #include "runtime/outputs.h"
@@ -34,6 +35,12 @@ static fluorite_status* execute(fluorite_context* context, const DLTensor* outpu
   return NULL;
 }
 
+// Kernels mix the key, so it need only differ between runs.
+static int64_t next_random_key(fluorite_context* context, const uint64_t* seed) {
+  if (seed) context->random_state = *seed;
+  return (int64_t)(context->random_state += 0xD1B54A32D192ED03U);
+}
+
 // The device's failure comes first, since it explains any that followed from it.
 static fluorite_status* finish(fluorite_context* context, fluorite_status* status,
                                DLTensor* outputs) {
@@ -54,15 +61,21 @@ fluorite_status* context_run(fluorite_context* context, const DLTensor* inputs, 
   TRY(queue_begin(context->queue, options->stream));
   context->stream = options->stream;
   context->borrows_host_memory = false;
+  context->frame.random_key = next_random_key(context, options->seed);
 
   fluorite_status* status = resolve(context, inputs, input_count, outputs, output_count);
   if (!status) status = execute(context, outputs, options);
   if (context->borrows_host_memory) queue_wait(context->queue);
+  // A bad index comes first, since it explains whatever followed from it.
+  if (status || context->borrows_host_memory || is_on_host(model_device(context->model))) {
+    status = status_first(faults_take(context), status);
+  }
   return finish(context, status, outputs);
 }
 
 fluorite_status* context_wait(fluorite_context* context) {
   TRY(queue_begin(context->queue, context->stream));
   queue_wait(context->queue);
-  return queue_end(context->queue);
+  fluorite_status* fault = faults_take(context);
+  return status_first(queue_end(context->queue), fault);
 }

@@ -2,6 +2,7 @@
 
 #include "ir/axes.h"
 #include "schedules/pipeline.h"
+#include "schedules/steps.h"
 
 namespace fluorite {
 namespace {
@@ -99,6 +100,10 @@ std::vector<Launch> schedule_plainly(const Kernel& kernel, Program& program, con
   Launch launch{.kernel = kernel};
   for (const Stage& stage : kernel.stages) {
     if (stage.active == 0 || product(stage.extents) == 0) continue;
+    if (stage.kind() == StageKind::kIrregular) {
+      launch.calls.push_back(steps_call(stage, program, machine));
+      continue;
+    }
     const Stage direct = stage.kind() == StageKind::kContract ? direct_form(stage) : stage;
     launch.calls.push_back(plain_call(summed_in_float64(direct), program, machine.device));
   }

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <memory>
+#include <optional>
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/model_arguments.h"
@@ -16,6 +17,7 @@ namespace fs = std::filesystem;
 struct RunArguments {
   ModelArguments model;
   fs::path output_folder;
+  std::optional<uint64_t> seed;
 };
 
 // An output's name is any text. Escaping as in a URL keeps it inside the folder, and distinct.
@@ -42,7 +44,7 @@ void run(const RunArguments& arguments) {
   const loader::Model model = arguments.model.load();
   const Feeds feeds = read_feeds(model, arguments.model.inputs);
   loader::Context context(model);
-  const std::span<const DLTensor> outputs = context.run(views_of(feeds));
+  const std::span<const DLTensor> outputs = context.run(views_of(feeds), {.seed = arguments.seed ? &*arguments.seed : nullptr});
 
   create_folder(arguments.output_folder);
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -62,6 +64,7 @@ void add_run_command(CLI::App& app) {
   command.add_option("-o,--output", arguments->output_folder, "Where to write NAME.npy files")
       ->type_name("DIR")
       ->required();
+  command.add_option("--seed", arguments->seed, "For random operators")->type_name("N");
   command.callback([arguments] { run(*arguments); });
 }
 

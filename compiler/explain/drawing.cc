@@ -96,8 +96,10 @@ edge [color=gray40, fontname=Helvetica, fontsize=10]
   }
 
   std::string add_kernel(const Report& kernel, size_t number) {
-    static const std::map<std::string, std::string_view> kColors = {
-        {"gather", "#dbeafe"}, {"reduce", "#dcfce7"}, {"contract", "#ffedd5"}};
+    static const std::map<std::string, std::string_view> kColors = {{"gather", "#dbeafe"},
+                                                                    {"reduce", "#dcfce7"},
+                                                                    {"contract", "#ffedd5"},
+                                                                    {"irregular", "#f3e8ff"}};
     return add_box(kernel_label(kernel, number), kColors.at(kernel["kind"]));
   }
 

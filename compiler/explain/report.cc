@@ -149,7 +149,7 @@ class Reporter {
         launch.kernel.stages.size() == 1 && only.active != 1) {
       conditions.push_back("if " + condition_text(only.active));
     }
-    constexpr std::array kKinds = {"gather", "reduce", "contract"};
+    constexpr std::array kKinds = {"gather", "reduce", "contract", "irregular"};
     const auto buffers = [&](const std::set<BufferId>& ids) {
       return list_of(ids, [&](BufferId id) { return buffer(id); });
     };

@@ -32,6 +32,11 @@ std::string c_string(std::string_view text) {
   return literal + "\"";
 }
 
+std::string printf_literal(const std::string& text) {
+  static const std::regex kPercent("%");
+  return std::regex_replace(text, kPercent, "%%");
+}
+
 void CWriter::open(std::string_view head) {
   line("{} {{", head);
   ++depth_;
@@ -133,19 +138,15 @@ std::string CWriter::atom_expression(const Atom& atom) {
 }
 
 void CWriter::require(const Guard& guard) {
-  const auto literal = [](const std::string& text) {
-    static const std::regex kPercent("%");
-    return std::regex_replace(text, kPercent, "%%");
-  };
   open_if(negation(guard.condition));
   std::string cause, numbers;
   for (const Message::Part& part : guard.cause.parts()) {
     const Dim* number = std::get_if<Dim>(&part);
-    cause += number ? "%lld" : literal(std::get<std::string>(part));
+    cause += number ? "%lld" : printf_literal(std::get<std::string>(part));
     if (number) numbers += ", (long long)" + value(*number);
   }
   const std::string format =
-      format_problem(literal(guard.subject), {.cause = cause, .remedy = literal(guard.remedy)});
+      format_problem(printf_literal(guard.subject), {.cause = cause, .remedy = printf_literal(guard.remedy)});
   line("return d[0] ? refuse_overflow() : fluorite_refuse({}{});", c_string(format), numbers);
   close_if();
 }

@@ -13,6 +13,9 @@ namespace fluorite {
 // Any bytes as a C string literal. It is also safe in a // comment.
 std::string c_string(std::string_view text);
 
+// A format under which printf prints `text`.
+std::string printf_literal(const std::string& text);
+
 // Writes C, and with it the statements that compute Dims. Each is computed once, into the frame's
 // `dims`, which generated functions call `d`.
 class CWriter {

@@ -3,6 +3,7 @@
 #include "compiler/host/checks.h"
 #include "compiler/host/description.h"
 #include "compiler/host/statements.h"
+#include "ir/error.h"
 
 namespace fluorite {
 namespace {
@@ -20,6 +21,7 @@ class HostCode {
     write_initialize();
     c_.forget_values();
     write_resolve_and_run();
+    write_fault_formats();
 
     c_.open("const fluorite_plan fluorite_generated_plan =");
     c_.line(".description = {},", description);
@@ -30,6 +32,8 @@ class HostCode {
     c_.line(".scratch_bytes = {},", settings.scratch_bytes);
     c_.line(".dim_count = {},", c_.slot_count());
     c_.line(".segment_count = {},", memory_.segment_count);
+    c_.line(".fault_count = {},", program_.index_checks.size());
+    c_.line(".fault_formats = fault_formats,");
     for (const char* function : {"initialize", "resolve", "run"}) c_.line(".{0} = {0},", function);
     c_.close(";");
 
@@ -46,6 +50,7 @@ class HostCode {
     c_.open_step("void", name);
     c_.line("d[0] = 0;");
     c_.define(thread_count(), "frame->threads");
+    c_.define(random_key(), "frame->random_key");
     c_.close();
     return name;
   }
@@ -80,6 +85,17 @@ class HostCode {
     c_.require_no_overflow();
     c_.line("return NULL;");
     c_.close();
+  }
+
+  void write_fault_formats() {
+    c_.open("static const char* const fault_formats[] =");
+    for (const IndexCheck& check : program_.index_checks) {
+      const Problem problem{.cause = "the index %lld is outside " + printf_literal(check.bounds),
+                            .remedy = "keep every index within that range"};
+      c_.line("{},", c_string(format_problem(printf_literal(check.subject), problem)));
+    }
+    c_.line("NULL");
+    c_.close(";");
   }
 
   void call_each(const std::vector<std::string>& functions) {

@@ -20,6 +20,9 @@ LaunchWriter::LaunchWriter(CWriter& c, const Plan& plan)
   for (const auto& [buffer, number] : plan.memory.segments) {
     addresses_[buffer] = fmt::format("frame->segments[{}]", segment(buffer));
   }
+  for (size_t k = 0; k < program_.index_checks.size(); ++k) {
+    addresses_[program_.index_checks[k].buffer] = fmt::format("frame->faults + {}", k);
+  }
   for (size_t k = 0; k < program_.inputs.size(); ++k) {
     std::string& address = addresses_[program_.inputs[k].buffer];
     const std::string given = fmt::format("frame->input_data[{}]", k);

@@ -104,6 +104,7 @@ class Isolation {
 bool can_be_sampled(const Kernel& kernel, const Program& program) {
   bool is_late = false;
   for (const Stage& stage : kernel.stages) {
+    if (stage.kind() == StageKind::kIrregular) return false;  // Its time depends on its data.
     is_late |= program.is_late(program.buffers[stage.store.buffer].size);
     transform_dims(stage, [&](const Dim& dim) {
       is_late |= program.is_late(dim);

@@ -102,7 +102,9 @@ std::vector<Scalar> loads_of(const Stage& stage, BufferId buffer) {
   std::vector<Scalar> found;
   for (const Scalar& load : stage.loads()) {
     const auto same = [&](const Scalar& other) {
-      return other->access == load->access && other->dim == load->dim;
+      return other->access == load->access && other->dim == load->dim &&
+             std::ranges::equal(other->operands, load->operands, {}, &Scalar::operator->,
+                                &Scalar::operator->);
     };
     if (loads_buffer(*load, buffer) && std::ranges::none_of(found, same)) found.push_back(load);
   }
@@ -137,6 +139,7 @@ Attempt<Stage> absorb_consumer(const Stage& producer, const Stage& consumer, con
   const BufferId buffer = producer.store.buffer;
   const std::vector<Scalar> loads = loads_of(consumer, buffer);
   if (consumer.reduction) return Refusal{"its reader is a reduction, which needs all of it first"};
+  if (producer.kind() == StageKind::kIrregular) return Refusal{"it is computed in place"};
   const ScalarNode& load = *loads.front();
   const bool is_plain =
       loads.size() == 1 && consumer.when == 1 && load.dim == 1 && load.operands.empty();

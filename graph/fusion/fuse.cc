@@ -24,6 +24,7 @@ constexpr Refusal kComputedAtLoad{"it is constant, and so is computed once, at l
 std::set<BufferId> buffers_read_by_no_kernel(const Program& program) {
   std::set<BufferId> buffers;
   for (const Port& output : program.outputs) buffers.insert(output.buffer);
+  for (const IndexCheck& check : program.index_checks) buffers.insert(check.buffer);
   for_each_statement(program.statements, [&](const Statement& statement) {
     for (const BufferId id : buffers_of(statement)) buffers.insert(id);
   });
@@ -234,20 +235,24 @@ class Fuser {
     return std::nullopt;
   }
 
-  // Gathers share a launch. Each contraction has its own, with its fallback if it has one.
+  // Gathers share a launch. Each contraction has its own, with its fallback if it has one. An
+  // irregular stage comes last, since it may change what the others store.
   void append_kernels(BufferId buffer, std::vector<Kernel>& kernels) {
-    Kernel gathers;
+    Kernel gathers, irregular;
     const size_t first = kernels.size();
     for (const Key& key : writers_[buffer]) {
       Stage stage = simplify(stages_.at(key), facts_);
-      if (stage.kind() == StageKind::kGather) {
-        gathers.stages.push_back(std::move(stage));
+      const StageKind kind = stage.kind();
+      if (kind == StageKind::kGather || kind == StageKind::kIrregular) {
+        (kind == StageKind::kGather ? gathers : irregular).stages.push_back(std::move(stage));
         continue;
       }
-      if (stage.kind() == StageKind::kContract || kernels.size() == first) kernels.emplace_back();
+      if (kind == StageKind::kContract || kernels.size() == first) kernels.emplace_back();
       kernels.back().stages.push_back(std::move(stage));
     }
-    if (!gathers.stages.empty()) kernels.push_back(std::move(gathers));
+    for (Kernel* kernel : {&gathers, &irregular}) {
+      if (!kernel->stages.empty()) kernels.push_back(std::move(*kernel));
+    }
   }
 
   const Program& program_;

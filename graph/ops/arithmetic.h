@@ -11,6 +11,12 @@ inline Scalar like(const Scalar& other, double value) {
   return Scalar::constant(other.type(), value);
 }
 
+// For positions and counts, of which a vector then holds twice as many.
+inline Scalar int32(const Dim& value) {
+  const std::optional<int64_t> number = value.constant();
+  return number ? Scalar::constant(kInt32, *number) : cast(kInt32, Scalar::of(value));
+}
+
 // The type to compute in, so that a formula over 16-bit floats rounds to them only once.
 constexpr DType working_type(DType type) {
   return type.is_float() && type.bits < kFloat32.bits ? kFloat32 : type;

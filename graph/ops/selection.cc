@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/indices.h"
 #include "graph/ops/families.h"
 #include "graph/ops/shape_rules.h"
 
@@ -110,22 +111,15 @@ std::vector<Stage> split_stages(const OpView& op, size_t output) {
 TensorType gather_type(const OpView& op) {
   const TensorType data = op.input_type(0);
   const size_t axis = chosen_axis(op);
-  const Dim& extent = data.shape[axis];
-  if (const Shape indices = op.dims(1); !indices.empty()) {
-    using Extremum = Dim (*)(const Dim&, const Dim&);
-    for (const Extremum extremum : {Extremum{min}, Extremum{max}}) {
-      const Dim index = std::reduce(indices.begin(), indices.end(), indices.front(), extremum);
-      op.require(both(at_most(-extent, index), less(index, extent)),
-                 {"the index {} is outside axis {} of {}", {index, axis, data.shape}},
-                 "keep every index within that axis");
-    }
-  }
   return {data.element,
           join({slice(data.shape, 0, axis), op.input_shape(1), slice(data.shape, axis + 1)})};
 }
 
-std::optional<Progression> as_progression(const OpView& op, const Shape& indices,
-                                          const Dim& extent) {
+IndexOperand gather_indices(const OpView& op) { return indices_along(op, 1, chosen_axis(op)); }
+
+std::optional<Progression> as_progression(const OpView& op, const Dim& extent) {
+  if (!op.input_value(1).is_known()) return std::nullopt;
+  const Shape indices = op.dims(1);
   const auto position = [&](size_t k) { return op.simplify(from_either_end(indices[k], extent)); };
   const Dim first = indices.empty() ? 0 : position(0);
   const Dim step = indices.size() < 2 ? 0 : position(1) - first;
@@ -143,15 +137,11 @@ Scalar gather_element(const OpView& op, const Index& at) {
   const auto source = [&](const Dim& position) {
     return join({slice(at, 0, axis), {position}, slice(at, axis + listing.size())});
   };
-  if (const auto picked = as_progression(op, op.dims(1), data.shape[axis])) {
+  if (const auto picked = as_progression(op, data.shape[axis])) {
     const Dim nth = Access{.shape = listing, .index = which}.address();
     return op.load(0, source(picked->first + picked->step * nth));
   }
-  const Scalar index = cast(kInt64, op.load(1, which));
-  const Scalar position =
-      select(index < Scalar::of(0), index + Scalar::of(data.shape[axis]), index);
-  const Scalar stride = Scalar::of(product(slice(data.shape, axis + 1)));
-  return Scalar::load_offset(data.element, op.access(0, source(0)), position * stride);
+  return op.input_array(0).pick(source(0), axis, position_in(data.shape[axis], op.load(1, which)));
 }
 
 constexpr OpDef kOps[] = {
@@ -160,7 +150,7 @@ constexpr OpDef kOps[] = {
      .lower = slice_element,
      .shape_operands = operands({1, 2, 4})},
     {.name = "Split", .type = split_types, .lower = split_stages, .shape_operands = operands({1})},
-    {.name = "Gather", .type = gather_type, .lower = gather_element},
+    {.name = "Gather", .type = gather_type, .lower = gather_element, .indices = gather_indices},
 };
 
 }  // namespace

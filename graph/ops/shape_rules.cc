@@ -48,6 +48,13 @@ Dim progression_length(const Dim& first, const Dim& stop, const Dim& step) {
   return max(length, 0);
 }
 
+std::pair<Shape, size_t> along_optional_axis(const OpView& op) {
+  const Shape shape = op.input_shape(0);
+  const std::optional<int64_t> axis = op.attribute<int64_t>("axis");
+  if (!axis) return {{product(shape)}, 0};
+  return {shape, op.axis(*axis, shape.size())};
+}
+
 Shape broadcast_shapes(const OpView& op, const Shape& a, const Shape& b) {
   const size_t rank = std::max(a.size(), b.size());
   const Shape left = join({Shape(rank - a.size(), 1), a});

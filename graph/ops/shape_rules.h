@@ -33,6 +33,9 @@ Axes transposed_axes(const OpView& op);
 std::vector<Progression> sliced_axes(const OpView& op);
 Axes reduced_axes(const OpView& op);
 
+// The first input's shape and the attribute 'axis'. With no such attribute, the input is flattened.
+std::pair<Shape, size_t> along_optional_axis(const OpView& op);
+
 // NumPy's broadcasting. Extents that cannot be proven compatible get a guard.
 Shape broadcast_shapes(const OpView& op, const Shape& a, const Shape& b);
 // The element of a tensor shaped `own` that broadcasting puts at `at` in one shaped `whole`.

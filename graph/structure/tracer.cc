@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "graph/body.h"
 #include "graph/contents.h"
 #include "graph/op_def.h"
+#include "graph/rewrite/sameness.h"
 #include "graph/shapes.h"
 #include "graph/structure/operators.h"
 #include "graph/unsupported.h"
@@ -16,6 +18,33 @@ namespace {
 
 // A Bind is for shapes and positions. Each element costs a symbol, and the host waits for it.
 constexpr int64_t kMaxBoundElements = 32;
+
+// The value that `id` is a copy of. Exporters expand a mask to its own shape.
+ValueId original_of(const Graph& graph, ValueId id) {
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    const std::string& op_type = node.origin.op_type;
+    const bool may_copy = op_type == "Identity" || op_type == "Expand" || op_type == "Cast";
+    if (!may_copy || node.outputs.front() != id) continue;
+    const TensorType &from = graph.values[node.input(0)].type, &to = graph.values[id].type;
+    if (from.element != to.element ||
+        graph.facts.simplify(from.shape) != graph.facts.simplify(to.shape)) {
+      break;
+    }
+    id = node.input(0);
+  }
+  return id;
+}
+
+// Rules could merge two equal nodes that count, but not the symbols that types already tell apart.
+const Node* earlier_count(const Graph& graph, Node& node) {
+  for (std::optional<ValueId>& id : node.inputs) {
+    if (id) id = original_of(graph, *id);
+  }
+  const auto found = std::ranges::find_if(graph.nodes, [&](const Node& other) {
+    return is_control(other) && same_computation(graph, node, other);
+  });
+  return found == graph.nodes.end() ? nullptr : &*found;
+}
 
 }  // namespace
 
@@ -112,10 +141,20 @@ void Tracer::trace_operator(const Node& source) {
   for (size_t k = 0; k < node.inputs.size(); ++k) {
     if (node.inputs[k]) node.inputs[k] = tensor(source, k);
   }
+  const bool counts = find_operator(node)->counts;
+  if (const Node* twin = counts ? earlier_count(graph_, node) : nullptr) {
+    record("common_subexpressions", source);
+    std::vector<Traced> results;
+    for (const std::optional<ValueId>& id : twin->outputs) results.emplace_back(id.value_or(0));
+    return define(source, results);
+  }
   for (size_t k = 0; k < node.outputs.size(); ++k) {
     if (!node.outputs[k]) continue;
     node.outputs[k] = add_value({.name = output_name(source, k)});
     meanings_[source.output(k)] = node.output(k);
+  }
+  if (counts) {
+    node.symbols = {{.symbol = add_extent_symbol(output_name(source, 0) + ".count")}};
   }
   add_node(std::move(node));
 }
@@ -216,7 +255,7 @@ Dim Tracer::add_extent_symbol(std::string name) {
 ValueId Tracer::with_formulas(const Node& reader, ValueId id, int64_t size) {
   if (graph_.values[id].is_known()) return id;
   const auto earlier = std::ranges::find_if(graph_.nodes, [&](const Node& node) {
-    return is_control(node) && node.bodies.empty() && node.input(0) == id;
+    return node.origin.op_type == kBind && node.input(0) == id;
   });
   if (earlier != graph_.nodes.end()) return earlier->output();
 

@@ -8,6 +8,7 @@
 #include "schedules/cpu/overlap_add.h"
 #include "schedules/cpu/reduce.h"
 #include "schedules/cpu/shifted_product.h"
+#include "schedules/steps.h"
 
 namespace fluorite::cpu {
 namespace {
@@ -26,6 +27,8 @@ class Launches {
         return add_reduction(stage);
       case StageKind::kContract:
         return add_contraction(stage);
+      case StageKind::kIrregular:
+        return add_irregular(stage);
     }
   }
 
@@ -37,6 +40,9 @@ class Launches {
  private:
   void add_calls(const Stage& stage, Launch& launch, Choices& choices) const {
     if (stage.active == 0) return;
+    if (stage.kind() == StageKind::kIrregular) {
+      return launch.calls.push_back(steps_call(stage, program_, machine_));
+    }
     const auto calls_for = stage.reduction ? reduce_calls : gather_calls;
     std::ranges::move(calls_for(stage, program_, machine_, choices),
                       std::back_inserter(launch.calls));
@@ -56,6 +62,14 @@ class Launches {
     add_earlier(split->pieces, choices_);
     add_calls(split->total, main_, untuned);
     add_calls(split->whole, main_, choices_);
+  }
+
+  void add_irregular(const Stage& stage) {
+    const std::vector<Stage> stages = irregular_algorithm(stage, program_, machine_);
+    for (const Stage& earlier : std::span(stages).first(stages.size() - 1)) {
+      add_earlier(earlier, choices_);
+    }
+    add_calls(stages.back(), main_, choices_);
   }
 
   void add_contraction(const Stage& stage) {

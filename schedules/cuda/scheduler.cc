@@ -8,6 +8,7 @@
 #include "schedules/cuda/contraction.h"
 #include "schedules/cuda/gather.h"
 #include "schedules/cuda/team.h"
+#include "schedules/steps.h"
 
 namespace fluorite::cuda {
 namespace {
@@ -34,14 +35,15 @@ std::vector<Piece> pieces_of(const Stage& original, const Program& program, Choi
 
 class KernelPlan {
  public:
-  KernelPlan(const Kernel& kernel, Program& program, Choices& choices)
-      : program_(program), choices_(choices), main_{.kernel = kernel} {
+  KernelPlan(const Kernel& kernel, Program& program, const Machine& machine, Choices& choices)
+      : program_(program), machine_(machine), choices_(choices), main_{.kernel = kernel} {
     for (const Stage& stage : kernel.stages) {
       switch (stage.kind()) {
           // clang-format off
         case StageKind::kGather: add(stage); break;
         case StageKind::kReduce: add_reduction(stage); break;
         case StageKind::kContract: add_contraction(stage); break;
+        case StageKind::kIrregular: add_irregular(stage); break;
           // clang-format on
       }
     }
@@ -66,6 +68,9 @@ class KernelPlan {
 
   void add_before(const Stage& stage, Choices& choices) {
     Launch& launch = launches_.emplace_back(Launch{.kernel = {{stage}}});
+    if (stage.kind() == StageKind::kIrregular) {
+      return launch.calls.push_back(steps_call(stage, program_, machine_));
+    }
     const std::vector<Piece> pieces = pieces_of(stage, program_, choices);
     if (!pieces.empty()) launch.calls.push_back(launch_of(pieces, program_));
   }
@@ -90,7 +95,16 @@ class KernelPlan {
     for (const Piece& piece : plan->pieces) main_.calls.push_back(launch_of({&piece, 1}, program_));
   }
 
+  void add_irregular(const Stage& stage) {
+    const std::vector<Stage> stages = irregular_algorithm(stage, program_, machine_);
+    for (const Stage& earlier : std::span(stages).first(stages.size() - 1)) {
+      add_before(earlier, choices_);
+    }
+    main_.calls.push_back(steps_call(stages.back(), program_, machine_));
+  }
+
   Program& program_;
+  const Machine& machine_;
   Choices& choices_;
   Launch main_;
   std::vector<Launch> launches_;
@@ -99,9 +113,9 @@ class KernelPlan {
 
 }  // namespace
 
-std::vector<Launch> schedule_kernel(const Kernel& kernel, Program& program,
-                                    const Machine& /*machine*/, Choices& choices) {
-  return KernelPlan(kernel, program, choices).launches();
+std::vector<Launch> schedule_kernel(const Kernel& kernel, Program& program, const Machine& machine,
+                                    Choices& choices) {
+  return KernelPlan(kernel, program, machine, choices).launches();
 }
 
 }  // namespace fluorite::cuda

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import control
 import elementwise
+import irregular
 import layers
 import movement
 import normalization
@@ -21,6 +22,17 @@ class Row(NamedTuple):
 step = unary(where=is_exact, rounds=False)
 unrounded = unary("fiub", rounds=False)
 comparison = binary("fiu", is_exact)
+
+# No two engines draw the same numbers, and the graphs' opsets are too new for Scatter.
+UNMATCHABLE = {
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+    "Scatter",
+}
 
 OPERATORS = {
     # Layers
@@ -97,6 +109,21 @@ OPERATORS = {
     "Tile": Row(movement.tile, 4),
     "Transpose": Row(movement.transpose, 12),
     "Unsqueeze": Row(movement.unsqueeze, 3),
+    # Positions from data
+    "Compress": Row(irregular.compress),
+    "CumProd": Row(irregular.cumulate, 0.3),
+    "CumSum": Row(irregular.cumulate, 2),
+    "GatherElements": Row(irregular.by_elements, 2),
+    "GatherND": Row(irregular.by_tuples, 2),
+    "NonMaxSuppression": Row(irregular.suppression, 0.2),
+    "NonZero": Row(irregular.non_zero),
+    "OneHot": Row(irregular.one_hot, 0.5),
+    "ReverseSequence": Row(irregular.reverse_sequence, 0.5),
+    "ScatterElements": Row(irregular.by_elements, 2),
+    "ScatterND": Row(irregular.by_tuples, 2),
+    "TensorScatter": Row(irregular.update_cache, 0.5),
+    "TopK": Row(irregular.top_k),
+    "Unique": Row(irregular.unique, 0.3),
     # Arithmetic
     "Abs": Row(unrounded),
     "Add": Row(binary("fiu"), 8),
