@@ -46,7 +46,7 @@ size_t cpu_count() {
   return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
 }
 
-void run_in_workers(const std::vector<Job>& jobs) {
+void run_in_workers(const std::vector<Job>& jobs, const std::function<void()>& after_each) {
   const TemporaryFolder logs;
   std::map<pid_t, size_t> running;
   std::optional<Error> failure;
@@ -63,6 +63,7 @@ void run_in_workers(const std::vector<Job>& jobs) {
     if (child < 0 && errno != EINTR)
       throw std::system_error(errno, std::generic_category(), "wait");
     const auto finished = running.extract(child);
+    if (finished) after_each();
     if (finished && status != 0 && !failure) {
       const Job& job = jobs[finished.mapped()];
       const std::string cause = failure_text(status, logs / std::to_string(finished.mapped()));

@@ -18,7 +18,7 @@ size_t cpu_count();
 
 // Runs each job in a forked process, as many at once as there are CPUs. If one throws, crashes or
 // exits with a status, no more are started, and the Error holds what it printed.
-void run_in_workers(const std::vector<Job>& jobs);
+void run_in_workers(const std::vector<Job>& jobs, const std::function<void()>& after_each = [] {});
 
 // For a job: replaces its process by a program from PATH, which runs in `folder`.
 [[noreturn]] void become(std::vector<std::string> command, const std::filesystem::path& folder);

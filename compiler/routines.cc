@@ -7,6 +7,7 @@
 #include "compiler/cache.h"
 #include "compiler/files.h"
 #include "compiler/processes.h"
+#include "compiler/progress.h"
 #include "ir/error.h"
 #include "schedules/pipeline.h"
 
@@ -85,7 +86,8 @@ CompiledRoutines compile_routines(const Plan& plan, const std::vector<std::strin
            }});
     }
   }
-  run_in_workers(jobs);
+  ProgressBar progress("compiling kernels", jobs.size());
+  run_in_workers(jobs, [&] { progress.advance(); });
 
   for (const std::string& symbol : missing) {
     std::optional<CompiledRoutine> compiled = cache.find(symbol);

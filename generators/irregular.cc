@@ -90,7 +90,8 @@ std::vector<Stage> place_last_claims(const Stage& place, Program& program) {
                     .active = place.active};
 
   const Index all = axes(place.all_extents().size());
-  const Access nth{.shape = steps.extents, .index = {all.end() - std::ssize(steps.extents), all.end()}};
+  const Access nth{.shape = steps.extents,
+                   .index = {all.end() - std::ssize(steps.extents), all.end()}};
   const Scalar number = cast(kInt32, Scalar::of(nth.address())), target = steps.target.value();
   Stage claim = place;
   claim.store.buffer = claims;

@@ -21,8 +21,8 @@ class Host {
   virtual Dim add_symbol(std::string name) = 0;
   // Waits for an integer, and gives the symbol its value.
   virtual void bind(const Array& number, const Dim& symbol) = 0;
-  // Takes turns while `condition` holds, each on the result of the last, and gives the final result.
-  // It uses up `initial`, which is a temporary.
+  // Takes turns while `condition` holds, each on the result of the last, and gives the final
+  // result. It uses up `initial`, which is a temporary.
   virtual BufferId repeat(const Array& initial, std::vector<Assignment> starts,
                           const Dim& condition, const std::function<Turn(BufferId)>& turn) = 0;
   // Of the model's Loops that the node is in.

@@ -66,8 +66,8 @@ Stage checking_stage(const OpView& op, const IndexOperand& operand, BufferId fau
   for (int64_t column = 0; column < columns; ++column) {
     const Dim& extent = operand.extents[column];
     const Scalar index = cast(kInt64, op.load_as(operand.input, rows, {Dim::axis(0), column}));
-    const Scalar is_bad = apply(Op::kOr, index < Scalar::of(least_index(operand, extent)),
-                                index > Scalar::of(extent - 1));
+    const Scalar is_bad = apply(
+        Op::kOr, index<Scalar::of(least_index(operand, extent)), index> Scalar::of(extent - 1));
     found = select(is_bad, index, found);
   }
   // Only faults collide, and any one of them will do.

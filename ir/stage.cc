@@ -101,7 +101,8 @@ Stage transform_scalars(Stage stage, const std::function<Scalar(ScalarNode)>& ch
   stage.value = transform(stage.value, change);
   if (stage.reduction) {
     for (Scalar& factor : stage.reduction->factors) factor = transform(factor, change);
-    if (std::optional<Scalar>& target = stage.reduction->target) target = transform(*target, change);
+    if (std::optional<Scalar>& target = stage.reduction->target)
+      target = transform(*target, change);
   }
   return stage;
 }

@@ -74,8 +74,8 @@ struct Origin {
 enum class StageKind : uint8_t { kGather, kReduce, kContract, kIrregular };
 
 // For every point of `extents` where `when` holds, in any order: store = value. No two points, of
-// this stage or of another, store to the same element. But a scatter or a place runs after the other
-// stages of its buffer, and changes what they stored.
+// this stage or of another, store to the same element. But a scatter or a place runs after the
+// other stages of its buffer, and changes what they stored.
 struct Stage {
   Shape extents;
   Scalar value;

@@ -107,8 +107,9 @@ nb::dict Runner::run(nb::handle feeds, std::optional<uint64_t> seed) {
   std::span<const DLTensor> outputs;
   {
     const nb::gil_scoped_release unlocked;
-    outputs = call->context.run(
-        call->inputs, {.allocate_output = OutputMemory::allocate, .user = &call->outputs, .seed = seed ? &*seed : nullptr});
+    outputs = call->context.run(call->inputs, {.allocate_output = OutputMemory::allocate,
+                                               .user = &call->outputs,
+                                               .seed = seed ? &*seed : nullptr});
     // The inputs are about to be let go, and the outputs may be read on any stream.
     call->context.wait();
   }

@@ -134,3 +134,10 @@ fluorite_status* fluorite_reserve(fluorite_frame* frame, size_t segment, size_t 
 void fluorite_launch(const fluorite_frame* frame, const fluorite_call* calls, size_t count) {
   queue_launch(context_of(frame)->queue, frame, calls, count);
 }
+
+void fluorite_report(const fluorite_frame* frame, const char* kernel) {
+  const fluorite_context* context = context_of(frame);
+  const fluorite_run_options* options = context->options;
+  if (options->after_kernel && queue_wait(context->queue))
+    options->after_kernel(options->user, kernel);
+}

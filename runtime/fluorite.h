@@ -116,6 +116,10 @@ typedef struct fluorite_run_options {
   // Restarts the context's random numbers: this run and those that follow repeat for the same
   // *seed. Otherwise each run, and each context, draws new ones.
   const uint64_t* seed;
+
+  // For profiling. Called with `user` once each kernel has finished, which on CUDA means waiting.
+  // `kernel` reads "Conv+Relu: conv1, relu1", and lasts as long as the library.
+  void (*after_kernel)(void* user, const char* kernel);
 } fluorite_run_options;
 
 // ---- The table. Use the functions below it instead. ----

@@ -48,6 +48,9 @@ typedef struct fluorite_call {
 // launches of the same run do nothing.
 void fluorite_launch(const fluorite_frame* frame, const fluorite_call* calls, size_t count);
 
+// Tells a caller who is profiling that a run has launched `kernel`.
+void fluorite_report(const fluorite_frame* frame, const char* kernel);
+
 // A FLUORITE_INVALID_ARGUMENT status, with a printf-style message.
 fluorite_status* fluorite_refuse(const char* format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -147,7 +147,8 @@ Call steps_call(const Stage& original, const Program& program, const Machine& ma
 
 std::vector<Stage> irregular_algorithm(const Stage& stage, Program& program,
                                        const Machine& machine) {
-  // A core wants a few long chains, which start in different cache sets. A GPU wants many short ones.
+  // A core wants a few long chains, which start in different cache sets. A GPU wants many short
+  // ones.
   if (machine.device == Device::kCpu) return scan_in_pieces(stage, 2048 + 16, 1, program);
   constexpr int64_t kLongestChain = 64;
   if (stage.sum().form != Form::kPlace) return scan_in_pieces(stage, kLongestChain, 3, program);

@@ -8,6 +8,7 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/model_arguments.h"
+#include "compiler/cli/profile.h"
 #include "compiler/cli/random_feeds.h"
 
 namespace fluorite {
@@ -18,6 +19,7 @@ struct BenchArguments {
   std::vector<std::string> dims;
   double seconds = 1;
   bool json = false;
+  bool profile = false;
 };
 
 // Seconds per run.
@@ -58,7 +60,8 @@ Timing measure(Run run, double seconds) {
 }
 
 // Times the model as it is deployed: on aligned tensors that are already on its device.
-Timing time_model(const loader::Model& model, const Feeds& feeds, double seconds) {
+Timing time_model(const loader::Model& model, const Feeds& feeds, double seconds,
+                  Profile* profile) {
   std::vector<DLTensor> inputs = views_of(feeds);
   std::vector<std::shared_ptr<void>> memory;
   for (size_t i = 0; i < feeds.size(); ++i) {
@@ -72,7 +75,9 @@ Timing time_model(const loader::Model& model, const Feeds& feeds, double seconds
     context.run(inputs);
     context.wait();
   };
-  return measure(run, seconds);
+  const Timing timing = measure(run, seconds);
+  if (profile) *profile = profile_kernels(context, inputs, seconds);
+  return timing;
 }
 
 std::string format_duration(double seconds) {
@@ -81,29 +86,45 @@ std::string format_duration(double seconds) {
   return fmt::format("{:.2f} ms", seconds * 1e3);
 }
 
+void print_profile(const Profile& profile) {
+  double total = 0;
+  for (const KernelTime& row : profile) total += row.seconds;
+  for (const auto& [kernel, seconds, launches] : profile) {
+    fmt::println("{:>10} {:5.1f}% {:>5}x  {:.120}", format_duration(seconds), 100 * seconds / total,
+                 launches, kernel);
+  }
+}
+
 void bench(const BenchArguments& arguments) {
   const loader::Model model = arguments.model.load();
   Feeds feeds = read_feeds(model, arguments.model.inputs);
   add_random_feeds(model, arguments.dims, feeds);
-  const Timing timing = time_model(model, feeds, arguments.seconds);
+  Profile profile;
+  const Timing timing =
+      time_model(model, feeds, arguments.seconds, arguments.profile ? &profile : nullptr);
 
   auto shapes = nlohmann::ordered_json::object();
   for (size_t i = 0; i < feeds.size(); ++i) {
     if (const auto& feed = feeds[i]) shapes[model.inputs()[i].name] = feed->shape;
   }
   if (arguments.json) {
-    const nlohmann::ordered_json report = {{"model", model.description().name},
-                                           {"inputs", shapes},
-                                           {"runs", timing.runs},
-                                           {"median_seconds", timing.median},
-                                           {"min_seconds", timing.least},
-                                           {"p90_seconds", timing.ninetieth_percentile}};
+    nlohmann::ordered_json report = {{"model", model.description().name},
+                                     {"inputs", shapes},
+                                     {"runs", timing.runs},
+                                     {"median_seconds", timing.median},
+                                     {"min_seconds", timing.least},
+                                     {"p90_seconds", timing.ninetieth_percentile}};
+    for (const auto& [kernel, seconds, launches] : profile) {
+      report["kernels"].push_back(
+          {{"kernel", kernel}, {"seconds", seconds}, {"launches", launches}});
+    }
     fmt::println("{}", report.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
     return;
   }
   for (const auto& [name, shape] : shapes.items()) {
     fmt::println("{} {}", name, shape.get<std::vector<int64_t>>());
   }
+  print_profile(profile);
   fmt::println("median {}, least {}, 90th percentile {}, over {} runs",
                format_duration(timing.median), format_duration(timing.least),
                format_duration(timing.ninetieth_percentile), timing.runs);
@@ -124,6 +145,7 @@ void add_bench_command(CLI::App& app) {
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
   command.add_flag("--json", arguments->json, "Print the result as JSON");
+  command.add_flag("--profile", arguments->profile, "Also time each kernel, slowest first");
   command.callback([arguments] { bench(*arguments); });
 }
 

@@ -44,7 +44,8 @@ void run(const RunArguments& arguments) {
   const loader::Model model = arguments.model.load();
   const Feeds feeds = read_feeds(model, arguments.model.inputs);
   loader::Context context(model);
-  const std::span<const DLTensor> outputs = context.run(views_of(feeds), {.seed = arguments.seed ? &*arguments.seed : nullptr});
+  const std::span<const DLTensor> outputs =
+      context.run(views_of(feeds), {.seed = arguments.seed ? &*arguments.seed : nullptr});
 
   create_folder(arguments.output_folder);
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -145,8 +145,8 @@ void CWriter::require(const Guard& guard) {
     cause += number ? "%lld" : printf_literal(std::get<std::string>(part));
     if (number) numbers += ", (long long)" + value(*number);
   }
-  const std::string format =
-      format_problem(printf_literal(guard.subject), {.cause = cause, .remedy = printf_literal(guard.remedy)});
+  const std::string format = format_problem(
+      printf_literal(guard.subject), {.cause = cause, .remedy = printf_literal(guard.remedy)});
   line("return d[0] ? refuse_overflow() : fluorite_refuse({}{});", c_string(format), numbers);
   close_if();
 }

@@ -2,9 +2,27 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "compiler/routines.h"
 
 namespace fluorite {
+namespace {
+
+std::string label_of(const Kernel& kernel) {
+  std::set<Origin> origins;
+  for (const Stage& stage : kernel.stages)
+    origins.insert(stage.origins.begin(), stage.origins.end());
+  std::vector<std::string_view> operators, names;
+  for (const Origin& origin : origins) {
+    if (std::ranges::count(operators, origin.op_type) == 0) operators.push_back(origin.op_type);
+    names.push_back(origin.name);
+  }
+  if (origins.empty()) return "copy";
+  return fmt::format("{}: {}", fmt::join(operators, "+"), fmt::join(names, ", "));
+}
+
+}  // namespace
 
 LaunchWriter::LaunchWriter(CWriter& c, const Plan& plan)
     : c_(c),
@@ -79,6 +97,9 @@ WrittenLaunch LaunchWriter::write_launch(const Launch& launch) {
   for (const std::string& call : calls) c_.line("{},", call);
   c_.close(";");
   c_.line("fluorite_launch(frame, calls, {});", calls.size());
+  if (!program_.runs_at_load(launch.kernel)) {
+    c_.line("fluorite_report(frame, {});", c_string(label_of(launch.kernel)));
+  }
   c_.close();
   return written;
 }

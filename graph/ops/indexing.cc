@@ -34,7 +34,8 @@ TensorType gather_elements_type(const OpView& op) {
 
 Scalar gather_elements_element(const OpView& op, const Index& at) {
   const ElementPosition from = element_position(op, at);
-  return Scalar::load_offset(op.input_type(kData).element, op.access(kData, from.start), from.offset);
+  return Scalar::load_offset(op.input_type(kData).element, op.access(kData, from.start),
+                             from.offset);
 }
 
 TensorType gather_nd_type(const OpView& op) {
@@ -43,7 +44,8 @@ TensorType gather_nd_type(const OpView& op) {
 
 Scalar gather_nd_element(const OpView& op, const Index& at) {
   const ElementPosition from = tuple_position(op, at);
-  return Scalar::load_offset(op.input_type(kData).element, op.access(kData, from.start), from.offset);
+  return Scalar::load_offset(op.input_type(kData).element, op.access(kData, from.start),
+                             from.offset);
 }
 
 enum OneHotInput : uint8_t { kClasses, kDepth, kValues };
@@ -56,8 +58,9 @@ TensorType one_hot_type(const OpView& op) {
   require_single_element(op, kDepth);
   require_shape(op, kValues, {2});
   const std::optional<Number> number = op.number(kDepth);
-  const Dim depth = number ? std::get<int64_t>(convert(*number, kInt64, op.input_type(kDepth).element))
-                           : op.dims(kDepth).front();
+  const Dim depth = number
+                        ? std::get<int64_t>(convert(*number, kInt64, op.input_type(kDepth).element))
+                        : op.dims(kDepth).front();
   require_at_least(op, "depth", {depth}, 1);
   const Shape classes = op.input_shape(kClasses);
   const size_t axis = one_hot_axis(op);
@@ -71,17 +74,18 @@ Scalar one_hot_element(const OpView& op, const Index& at) {
       cast(kInt64, op.load(kClasses, join({slice(at, 0, axis), slice(at, axis + 1)})));
   Scalar is_hot = apply(Op::kEqual, which, Scalar::of(at[axis]));
   if (op.opset() >= 11) {
-    is_hot = is_hot || apply(Op::kEqual, which, Scalar::of(at[axis] - op.output_type().shape[axis]));
+    is_hot =
+        is_hot || apply(Op::kEqual, which, Scalar::of(at[axis] - op.output_type().shape[axis]));
   }
   return select(is_hot, op.load(kValues, {1}), op.load(kValues, {0}));
 }
 
 size_t time_axis(const OpView& op) {
   const int64_t time = op.integer("time_axis", 0), batch = op.integer("batch_axis", 1);
-  op.require(op.input_type(kData).rank() >= 2 && std::min(time, batch) == 0 &&
-                 std::max(time, batch) == 1,
-             "its time and batch axes are not the first two of its input",
-             "make one of them 0 and the other 1");
+  op.require(
+      op.input_type(kData).rank() >= 2 && std::min(time, batch) == 0 && std::max(time, batch) == 1,
+      "its time and batch axes are not the first two of its input",
+      "make one of them 0 and the other 1");
   return time;
 }
 
@@ -102,7 +106,8 @@ IndexOperand sequence_lengths(const OpView& op) {
 Scalar reverse_sequence_element(const OpView& op, const Index& at) {
   const size_t axis = time_axis(op);
   const Scalar time = Scalar::of(at[axis]);
-  const Scalar length = position_in(op.input_shape(kData)[axis] + 1, op.load(kIndices, {at[1 - axis]}));
+  const Scalar length =
+      position_in(op.input_shape(kData)[axis] + 1, op.load(kIndices, {at[1 - axis]}));
   Index start = at;
   start[axis] = 0;
   return op.input_array(kData).pick(start, axis,

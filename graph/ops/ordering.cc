@@ -38,10 +38,9 @@ class MergePass {
     const Array taken =
         running_totals(op_, shape, seed + cast(kInt32, takes_left(so_far, position - so_far)));
 
-    const Scalar before =
-        select(is_first, start, taken({row_, pair_, chunk_, max(step_ - 1, 0)}));
-    return op_.tabulate(shape, select(before < taken(axes(shape.size())), left(before),
-                                      right(position - before)));
+    const Scalar before = select(is_first, start, taken({row_, pair_, chunk_, max(step_ - 1, 0)}));
+    return op_.tabulate(
+        shape, select(before < taken(axes(shape.size())), left(before), right(position - before)));
   }
 
  private:
@@ -87,7 +86,8 @@ Array running_totals(const OpView& op, const Shape& shape, const Scalar& term, O
   return op.temporary({term.type(), shape}, [&](const Array& totals) {
     const Reduction scan{
         .extents = {shape.back()}, .factors = {term}, .combine = combine, .form = Form::kScan};
-    return std::vector{totals.in_steps(slice(shape, 0, shape.size() - 1), scan, axes(shape.size()))};
+    return std::vector{
+        totals.in_steps(slice(shape, 0, shape.size() - 1), scan, axes(shape.size()))};
   });
 }
 

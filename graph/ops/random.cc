@@ -37,8 +37,8 @@ Scalar unit_draw(const OpView& op, DType type, const Index& at, int64_t draw = 0
   const Dim position = Access{.shape = op.output_type().shape, .index = at}.address();
   const int digits =
       type == kFloat64 ? std::numeric_limits<double>::digits : std::numeric_limits<float>::digits;
-  const Scalar bits = apply(Op::kShiftRight, split_mix(op.precompute({}, key, {}), position),
-                            word(64 - digits));
+  const Scalar bits =
+      apply(Op::kShiftRight, split_mix(op.precompute({}, key, {}), position), word(64 - digits));
   const Scalar whole = cast(type, cast(type == kFloat64 ? kInt64 : kInt32, bits));
   return whole * like(whole, std::ldexp(1, -digits));
 }
@@ -111,8 +111,11 @@ std::vector<Stage> multinomial_stages(const OpView& op, size_t /*output*/) {
 }
 
 constexpr OpDef row(std::string_view name, TypeRule type, ElementRule element) {
-  return {
-      .name = name, .type = type, .lower = element, .is_opaque = true, .type_operands = operands({0})};
+  return {.name = name,
+          .type = type,
+          .lower = element,
+          .is_opaque = true,
+          .type_operands = operands({0})};
 }
 
 constexpr OpDef kOps[] = {
@@ -120,7 +123,10 @@ constexpr OpDef kOps[] = {
     row("RandomUniformLike", like_type, uniform_element),
     row("RandomNormal", given_type, normal_element),
     row("RandomNormalLike", like_type, normal_element),
-    {.name = "Multinomial", .type = multinomial_type, .lower = multinomial_stages, .is_opaque = true},
+    {.name = "Multinomial",
+     .type = multinomial_type,
+     .lower = multinomial_stages,
+     .is_opaque = true},
 };
 
 }  // namespace

@@ -34,7 +34,8 @@ std::vector<Stage> scatter(const OpView& op, size_t first, size_t end,
   const Shape updates = op.input_shape(kUpdates);
   const Shape own = join({slice(updates, 0, first), slice(updates, end)});
   const Index all = axes(updates.size());
-  const Index at = join({slice(all, 0, first), slice(all, own.size()), slice(all, first, own.size())});
+  const Index at =
+      join({slice(all, 0, first), slice(all, own.size()), slice(all, first, own.size())});
   const ElementPosition to = locate(op, at);
 
   Reduction steps{.extents = first < end ? slice(updates, first, end) : Shape{1},
@@ -112,8 +113,8 @@ Scalar tensor_scatter_element(const OpView& op, const Index& at) {
   Index start = at;
   start[axis] = 0;
   const Scalar update = op.input_array(kNew).pick(start, axis, position_in(length, nth));
-  return select(Scalar::of(-1) < nth && nth < Scalar::of(length), only_when(update, less(0, length)),
-                op.load(kPast, at));
+  return select(Scalar::of(-1) < nth && nth < Scalar::of(length),
+                only_when(update, less(0, length)), op.load(kPast, at));
 }
 
 constexpr OpDef by_elements(std::string_view name) {

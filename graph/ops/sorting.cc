@@ -42,17 +42,18 @@ std::vector<Scalar> top_k_elements(const OpView& op) {
   const Shape rows = join({slice(shape, 0, axis), slice(shape, axis + 1)});
   const Index all = axes(shape.size());
   const Scalar moved = op.load(0, join({axes(axis), {all.back()}, slice(all, axis, last)}));
-  const Array keys = (axis == last ? op.input_array(0) : op.tabulate(join({rows, {shape[axis]}}), moved))
-                         .viewed_as({product(rows), shape[axis]});
+  const Array keys =
+      (axis == last ? op.input_array(0) : op.tabulate(join({rows, {shape[axis]}}), moved))
+          .viewed_as({product(rows), shape[axis]});
   const auto key = [&](const Dim& row, const Scalar& position) {
     return keys.pick({row, 0}, 1, position);
   };
-  const Array order =
-      sorted_positions(op, product(rows), shape[axis], op.output_type().shape[axis],
-                       [&](const Dim& row, const Scalar& a, const Scalar& b) {
-                         return op.flag("largest", true) ? is_less(key(row, b), key(row, a))
-                                                         : is_less(key(row, a), key(row, b));
-                       });
+  const Array order = sorted_positions(op, product(rows), shape[axis], op.output_type().shape[axis],
+                                       [&](const Dim& row, const Scalar& a, const Scalar& b) {
+                                         return op.flag("largest", true)
+                                                    ? is_less(key(row, b), key(row, a))
+                                                    : is_less(key(row, a), key(row, b));
+                                       });
   const Dim row =
       Access{.shape = rows, .index = join({axes(axis), slice(all, axis + 1)})}.address();
   const Scalar position = order({row, all[axis]});
@@ -105,13 +106,15 @@ std::vector<Scalar> unique_elements(const OpView& op) {
   const Array order = in_order(length, std::bind_front(slice_precedes, data));
   const Scalar differs = slice_precedes(data, order({max(nth - 1, 0)}), order({nth}));
   const Scalar opens_group = select(equal(nth, 0), like(differs, 1), differs);
-  const auto [ranks, starts] = compact(op, {length}, op.precompute({length}, opens_group, {nth}), count);
+  const auto [ranks, starts] =
+      compact(op, {length}, op.precompute({length}, opens_group, {nth}), count);
   const auto first_of = [&](const Scalar& group) { return at(order, at(starts, group)); };
 
-  const Array listed =
-      op.flag("sorted", true)
-          ? op.tabulate({count}, int32(nth))
-          : in_order(count, [&](const Scalar& a, const Scalar& b) { return first_of(a) < first_of(b); });
+  const Array listed = op.flag("sorted", true)
+                           ? op.tabulate({count}, int32(nth))
+                           : in_order(count, [&](const Scalar& a, const Scalar& b) {
+                               return first_of(a) < first_of(b);
+                             });
   const Array listed_at = placed(op, {count}, {}, {count}, listed({nth}), int32(nth));
   const Array inverse =
       placed(op, {length}, {}, {length}, order({nth}), at(listed_at, ranks({nth}) - int32(1)));

@@ -89,8 +89,9 @@ class Suppressor {
   }
 
   Scalar over_row(Op combine, const Scalar& term) const {
-    return op_.precompute(rows_, Scalar::reduced(term.type()), row_,
-                          Reduction{.extents = {shape_.back()}, .factors = {term}, .combine = combine});
+    return op_.precompute(
+        rows_, Scalar::reduced(term.type()), row_,
+        Reduction{.extents = {shape_.back()}, .factors = {term}, .combine = combine});
   }
 
   Scalar may_pick_after(const Dim& turns) const {
@@ -101,8 +102,8 @@ class Suppressor {
     const Scalar state = states(at_), score = scores_(at_), self = int32(at_.back());
     const Scalar is_open = apply(Op::kEqual, state, int32(kUndecided));
     const Scalar best = over_row(Op::kMax, select(is_open, score, like(score, -HUGE_VAL)));
-    const Scalar pick = over_row(
-        Op::kMin, select(is_open && apply(Op::kEqual, score, best), self, int32(shape_.back() - 1)));
+    const Scalar pick = over_row(Op::kMin, select(is_open && apply(Op::kEqual, score, best), self,
+                                                  int32(shape_.back() - 1)));
     const Scalar loses =
         !may_pick_after(turn) ||
         overlaps(box([&](const Array& edge) { return edge(at_); }),
@@ -122,9 +123,10 @@ class Suppressor {
     const auto next = [&](BufferId buffer) -> Host::Turn {
       const Array states = take_turn({buffer, initial.type}, turn);
       const Scalar is_open = cast(kInt32, apply(Op::kEqual, states(at_), int32(kUndecided)));
-      host.bind(op_.tabulate({}, Scalar::reduced(kInt32),
-                             Reduction{.extents = shape_, .factors = {is_open}, .combine = Op::kMax}),
-                goes_on);
+      host.bind(
+          op_.tabulate({}, Scalar::reduced(kInt32),
+                       Reduction{.extents = shape_, .factors = {is_open}, .combine = Op::kMax}),
+          goes_on);
       return {states, {{turn, turn + 1}}};
     };
     return {host.repeat(initial, {{turn, 1}, {goes_on, shape_.back()}}, less(0, goes_on), next),

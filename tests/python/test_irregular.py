@@ -84,7 +84,9 @@ def test_scatters_apply_updates_in_order(build):
         replaced = ScatterND(x, rows, u)
         slices = Neg(replaced) }""")
     for n, m, k in [(1, 1, 1), (7, 35, 90), (40, 3, 5)]:
-        model.check(x=numbers(n, m), at=positions(n, k, m), u=numbers(k, m), rows=positions(n, k, 1))
+        model.check(
+            x=numbers(n, m), at=positions(n, k, m), u=numbers(k, m), rows=positions(n, k, 1)
+        )
 
 
 def test_running_sums_of_any_length(build):
