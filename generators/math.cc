@@ -27,7 +27,9 @@ Expr library_call(Op op, std::vector<Expr> operands, Device device) {
   for (Expr& operand : operands) operand = strict::convert(Halide::Float(64), operand);
   const std::string name = fmt::format("{}{}", device == Device::kCuda ? "__nv_" : "",
                                        op == Op::kRem ? "fmod" : to_string(op));
-  return Call::make(Halide::Float(64), name, operands, Call::PureExtern);
+  // Halide would move a pure call whose operands never vary out to the host, which lacks libdevice.
+  return Call::make(Halide::Float(64), name, operands,
+                    device == Device::kCuda ? Call::Extern : Call::PureExtern);
 }
 
 }  // namespace

@@ -252,7 +252,35 @@ std::vector<Stage> global_pool_stages(const OpView& op, size_t output) {
   return {stage};
 }
 
+// A window across the channels.
+Pool lrn_pool(const OpView& op) {
+  const Shape input = op.input_shape(0);
+  const int64_t size = op.integer("size", 0);
+  op.require(input.size() >= 2 && 0 < size && size <= kMaxElements,
+             {"'size' is {}, and the input has the shape {}", {size, input}},
+             "give it a positive size, a batch and channels");
+  Pool pool;
+  for (const Dim& extent : input) pool.push_back(Sliding::none(extent));
+  pool[1].taps = size;
+  pool[1].window.pad = (size - 1) / 2;
+  return pool;
+}
+
+TensorType lrn_type(const OpView& op) {
+  return {op.input_type(0).element, each(lrn_pool(op), &Sliding::output)};
+}
+
+Scalar lrn_element(const OpView& op, const Index& /*at*/) {
+  const Scalar x = input_tensor(op);
+  const double gain = op.real("alpha", 1e-4F) / static_cast<double>(op.integer("size", 1));
+  const Scalar energy =
+      like(x, op.real("bias", 1)) + like(x, gain) * pooled(op, lrn_pool(op), Op::kAdd, x * x);
+  return cast(op.output_type().element,
+              x * apply(Op::kPow, energy, like(x, -op.real("beta", 0.75F))));
+}
+
 constexpr OpDef kOps[] = {
+    {.name = "LRN", .type = lrn_type, .lower = lrn_element},
     {.name = "AveragePool", .type = pool_type, .lower = average_pool_element},
     {.name = "LpPool", .type = with_norm_order<pool_type>, .lower = lp_pool_element},
     {.name = "MaxPool", .type = max_pool_types, .lower = max_pool_stages},

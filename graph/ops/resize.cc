@@ -170,19 +170,21 @@ class Filter {
 
 // One pass for each axis. The last axis gathers its lanes one by one, so it goes where the tensor
 // is smallest: after the axes that shrink, and before those that grow.
-Stage interpolation_stage(const OpView& op, std::vector<ResizedAxis> resized) {
-  const auto shrinks = [&](const ResizedAxis& axis) {
-    return op.proves(at_most(axis.output, axis.input));
+Stage interpolation_stage(const OpView& op, const std::vector<ResizedAxis>& resized) {
+  std::vector<const ResizedAxis*> passes;
+  for (const ResizedAxis& axis : resized) passes.push_back(&axis);
+  const auto shrinks = [&](const ResizedAxis* axis) {
+    return op.proves(at_most(axis->output, axis->input));
   };
-  std::ranges::reverse(std::ranges::stable_partition(resized, shrinks));
+  std::ranges::reverse(std::ranges::stable_partition(passes, shrinks));
 
   const TensorType input = op.input_type(0);
   Shape shape = input.shape;
   Scalar tensor = Scalar::load(input.element, op.access(0, axes(shape.size())));
-  for (const ResizedAxis& axis : resized) {
-    if (&axis != &resized.front()) tensor = stored(op, shape, tensor);
-    shape[axis.axis] = axis.output;
-    tensor = Filter(op, axis)(tensor, shape);
+  for (const ResizedAxis* axis : passes) {
+    if (axis != passes.front()) tensor = stored(op, shape, tensor);
+    shape[axis->axis] = axis->output;
+    tensor = Filter(op, *axis)(tensor, shape);
   }
   return op.fill(0, shape, round_to(input.element, with_extrapolation(op, resized, tensor)));
 }

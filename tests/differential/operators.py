@@ -10,6 +10,7 @@ import layers
 import movement
 import normalization
 import sampling
+import signals
 from elementwise import binary, is_exact, unary, within
 from layers import reduction
 
@@ -58,9 +59,16 @@ OPERATORS = {
     "GlobalAveragePool": Row(sampling.global_pool),
     "GlobalLpPool": Row(sampling.global_pool, 0.3),
     "GlobalMaxPool": Row(sampling.global_pool, 0.3),
+    "LRN": Row(sampling.lrn, 0.3),
     "LpPool": Row(sampling.pool, 0.5),
     "MaxPool": Row(sampling.pool, 2),
     "Resize": Row(sampling.resize, 4),
+    # Spectra and diagonals
+    "DFT": Row(signals.dft, 0.3),
+    "EyeLike": Row(signals.eye_like, 0.3),
+    "MelWeightMatrix": Row(signals.mel_weight_matrix, 0.1),
+    "STFT": Row(signals.stft, 0.3),
+    "Trilu": Row(signals.trilu),
     # Reductions
     "ArgMax": Row(layers.arg_extremum),
     "ArgMin": Row(layers.arg_extremum),

@@ -43,6 +43,10 @@ def global_pool(g, op):
     g.node(op, images(g), rounds=op != "GlobalMaxPool", **order)
 
 
+def lrn(g, op):
+    g.node(op, images(g, [4]), size=g.choice([1, 3, 5]), alpha=0.5, rounds=True)
+
+
 def resize(g, op):
     mode = g.choice(["nearest", "nearest", "linear", "linear", "cubic"])
     x = images(g, [4] if mode == "cubic" else (3, 4, 5))
