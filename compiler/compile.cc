@@ -100,7 +100,8 @@ void simplify(const Options& options, const std::filesystem::path& output) {
   RewriteOptions rules = rewrite_options(options);
   rules.is_for_export = true;
 
-  const OnnxGraph model = run("import", import_onnx, options.model);
+  OnnxGraph model = run("import", import_onnx, options.model);
+  model.keeps_composites_whole = true;
   Graph shaped = run("shapes", infer_shapes, model, options.dims);
   const Rewritten rewritten = run("rewrite", rewrite, std::move(shaped), rules);
   ExportedModel exported = run("export", export_onnx, rewritten.graph,

@@ -11,6 +11,7 @@ int main(int argc, char** argv) try {
   fluorite::add_explain_command(app);
   fluorite::add_simplify_command(app);
   fluorite::add_verify_command(app);
+  fluorite::add_operators_command(app);
   fluorite::add_tune_command(app);
   fluorite::add_merge_command(app);
   fluorite::add_run_command(app);

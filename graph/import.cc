@@ -12,6 +12,7 @@
 #include "graph/onnx/scope.h"
 #include "graph/onnx/tensor.h"
 #include "graph/ops/training.h"
+#include "graph/structure/composite.h"
 #include "graph/structure/prune.h"
 #include "ir/error.h"
 
@@ -49,8 +50,8 @@ onnx::NodeProto with_attributes(onnx::NodeProto node, const Scope::Arguments& at
 // Resolves names to values, in the model's order, and inlines each call as it is met.
 class Importer {
  public:
-  explicit Importer(const std::filesystem::path& path)
-      : path_(path), model_(read_model_file(path)), functions_(model_) {}
+  Importer(std::filesystem::path path, onnx::ModelProto model)
+      : path_(std::move(path)), model_(std::move(model)), functions_(model_) {}
 
   OnnxGraph run() && {
     check_supported(model_, functions_, path_);
@@ -72,6 +73,23 @@ class Importer {
                   {.cause = "it has no outputs", .remedy = "list a value as the graph's output"});
     }
     prune(graph_, calls_, checked_);
+    return std::move(graph_);
+  }
+
+  OnnxGraph run(const onnx::NodeProto& proto, const onnx::FunctionProto& function) && {
+    graph_.opset = find_opset(function.opset_import(), "").value_or(kOldestOpset);
+    Scope scope(function.opset_import());
+    Node call = identify(proto, 0);
+    for (const std::string& name : proto.input()) {
+      call.inputs.emplace_back();
+      if (name.empty()) continue;
+      call.inputs.back() = graph_.inputs.emplace_back(define(name, scope, name)).value;
+    }
+    add_call(proto, call, function, proto.name(), scope, graph_.nodes);
+    for (const std::string& name : proto.output()) {
+      if (!name.empty()) graph_.outputs.push_back(scope.find(name, name).value());
+    }
+    prune(graph_, {}, {});
     return std::move(graph_);
   }
 
@@ -183,6 +201,9 @@ class Importer {
     node.opset = scope.opset_for(node);
     if (is_supported(node)) {
       check_signature(scope.prefix().empty() ? proto : with_attributes(proto, attributes), node);
+      if (find_composite(node)) {
+        node.proto = std::make_shared<const onnx::NodeProto>(with_attributes(proto, attributes));
+      }
       if (is_constant(node)) return add_constant_node(proto, std::move(node), attributes, scope);
       add_attributes(node, attributes, scope);
       for (const std::string& name : names_in_attributes(node)) {
@@ -212,10 +233,13 @@ class Importer {
   void add_attributes(Node& node, const Scope::Arguments& attributes, const Scope& scope) {
     // In reverse, 'then_branch' comes before 'else_branch'.
     for (const auto& [name, argument] : std::views::reverse(attributes)) {
+      // An empty Optional declares a type that nothing needs.
+      if (argument.proto->type() == onnx::AttributeProto::TYPE_PROTO) continue;
       if (argument.proto->type() != onnx::AttributeProto::GRAPH) {
         node.attributes.emplace(name, read_attribute(*argument.proto, node, path_));
         continue;
       }
+      if (node.proto) continue;  // The graph becomes part of a function body.
       if (argument.scope != &scope) record("bind_graph_attribute", node.origin);
       node.bodies.push_back(
           read_body(name, argument.proto->g(), Scope::of_body(*argument.scope, scope)));
@@ -276,6 +300,12 @@ class Importer {
 
 }  // namespace
 
-OnnxGraph import_onnx(const std::filesystem::path& model) { return Importer(model).run(); }
+OnnxGraph import_onnx(const std::filesystem::path& model) {
+  return Importer(model, read_model_file(model)).run();
+}
+
+OnnxGraph import_call(const onnx::NodeProto& call, const onnx::FunctionProto& function) {
+  return Importer({}, {}).run(call, function);
+}
 
 }  // namespace fluorite

@@ -11,6 +11,10 @@
 #include "graph/firing.h"
 #include "graph/node.h"
 
+namespace onnx {
+class FunctionProto;
+}
+
 namespace fluorite {
 
 // A number or a symbol's name. An empty name is a symbol that no other axis shares.
@@ -38,6 +42,7 @@ struct OnnxGraph {
   std::vector<Node> nodes;              // Producers first.
   std::vector<ValueId> outputs;
   bool splits_sequence_outputs = false;  // Into their tensors. Otherwise they are refused.
+  bool keeps_composites_whole = false;   // For export. The graph can then not be lowered.
 
   std::map<ValueId, size_t> declared_ranks;  // Of those inputs of bodies that have one.
   std::vector<Firing> firings;
@@ -45,5 +50,8 @@ struct OnnxGraph {
 
 // Reads a .onnxtxt file, or a .onnx file and its external data.
 OnnxGraph import_onnx(const std::filesystem::path& model);
+
+// A graph of one call, inlined. Its inputs have no types.
+OnnxGraph import_call(const onnx::NodeProto& call, const onnx::FunctionProto& function);
 
 }  // namespace fluorite

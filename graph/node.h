@@ -2,12 +2,17 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "ir/program.h"
+
+namespace onnx {
+class NodeProto;
+}
 
 namespace fluorite {
 
@@ -56,6 +61,13 @@ struct Node {
   // The symbols that get their values here, and those that they start with. Types and guards may
   // mention them, so such a node is needed even if its results are not.
   std::vector<Assignment> symbols;
+
+  // If it was made to do part of another node's work, that one as `describe` gives it.
+  std::string part_of;
+  // Of a composite operator: what ONNX makes its function body from.
+  std::shared_ptr<const onnx::NodeProto> proto;
+  // A composite operator that stands in a graph for export. No rule looks inside it.
+  bool is_kept_whole = false;
 
   // Of one that is not left out.
   ValueId input(size_t k) const { return inputs.at(k).value(); }

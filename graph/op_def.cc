@@ -14,8 +14,8 @@ using Table = std::map<std::pair<std::string_view, std::string_view>, const OpDe
 
 Table build_table() {
   Table table;
-  for (const auto family : kFamilies) {
-    for (const OpDef& def : family()) {
+  for (const Family& family : kFamilies) {
+    for (const OpDef& def : family.operators()) {
       ensure(table.emplace(std::pair(def.domain, def.name), &def).second,
              "an operator has one row");
     }
@@ -33,9 +33,16 @@ auto blaming_overflow_on(const OpView& op, const Rule& rule) {
   }
 }
 
+TensorType settled_type(const OpView& op) {
+  op.reject(
+      {.cause = "it is kept whole, so its inputs cannot change", .remedy = "leave it as it is"});
+}
+
 }  // namespace
 
 const OpDef* find_operator(const Node& node) {
+  static constexpr OpDef kWhole{.type = settled_type, .is_opaque = true};
+  if (node.is_kept_whole) return &kWhole;
   static const Table table = build_table();
   const auto found = table.find({node.domain, node.origin.op_type});
   return found == table.end() ? nullptr : found->second;

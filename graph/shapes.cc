@@ -20,6 +20,10 @@ std::vector<ValueId> find_outputs(const Tracer& tracer) {
   std::vector<Traced> outputs;
   for (const ValueId id : model.outputs) {
     outputs.push_back(tracer.meaning(id));
+    if (is_absent(outputs.back())) {
+      throw Error(fmt::format("output '{}'", model.value_names[id]),
+                  {.cause = "it is an empty optional", .remedy = "output a tensor"});
+    }
     if (std::holds_alternative<ValueId>(outputs.back()) || model.splits_sequence_outputs) continue;
     throw Error(fmt::format("output '{}'", model.value_names[id]),
                 {.cause = "it is a sequence",
@@ -66,12 +70,12 @@ Graph infer_shapes(const OnnxGraph& model, const std::vector<DimRange>& ranges) 
   declare_inputs(graph, model, ranges);
   graph.first_late_symbol = static_cast<int>(graph.bindings.size());
 
-  Tracer tracer(model, graph);
+  std::vector<ValueId> inputs;
+  for (const Input& input : graph.inputs) inputs.push_back(input.value);
+  Tracer tracer(model, graph, inputs);
   tracer.trace(model.nodes);
   graph.outputs = find_outputs(tracer);
 
-  std::vector<ValueId> inputs;
-  for (const Input& input : graph.inputs) inputs.push_back(input.value);
   simplify_values(graph, graph.facts, inputs, graph.nodes);
   make_names_unique(graph, inputs);
   return graph;

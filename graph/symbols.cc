@@ -10,6 +10,7 @@
 
 #include "graph/contents.h"
 #include "graph/op_def.h"
+#include "graph/structure/composite.h"
 
 namespace fluorite {
 namespace {
@@ -94,11 +95,13 @@ class Demand {
   void visit_operator(const Node& node) {
     int64_t of_results = 0;
     for (const std::optional<ValueId>& id : node.outputs) of_results = std::max(of_results, of(id));
-    const OpDef* def = find_operator(node);
+    OpDef def;
+    if (const CompositeDef* row = find_composite(node)) def.shape_operands = row->shape_operands;
+    if (const OpDef* row = find_operator(node)) def = *row;
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       const auto is_in = [&](const Operands& set) { return input < set.size() && set[input]; };
-      if (def && is_in(def->shape_operands)) raise(node.inputs[input], kMaxContents);
-      if (!def || !is_in(def->type_operands)) raise(node.inputs[input], of_results);
+      if (is_in(def.shape_operands)) raise(node.inputs[input], kMaxContents);
+      if (!is_in(def.type_operands)) raise(node.inputs[input], of_results);
     }
   }
 

@@ -9,6 +9,7 @@ void add_compile_command(CLI::App& app);
 void add_explain_command(CLI::App& app);
 void add_simplify_command(CLI::App& app);
 void add_verify_command(CLI::App& app);
+void add_operators_command(CLI::App& app);
 void add_tune_command(CLI::App& app);
 void add_merge_command(CLI::App& app);
 void add_run_command(CLI::App& app);

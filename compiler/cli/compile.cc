@@ -11,6 +11,7 @@
 #include "compiler/cli/model_arguments.h"
 #include "compiler/explain/explain.h"
 #include "compiler/verify/verify.h"
+#include "graph/catalog.h"
 
 namespace fluorite {
 namespace {
@@ -74,6 +75,12 @@ void add_verify_command(CLI::App& app) {
                   "Relative to an output's largest magnitude (default for float32: 1e-4)")
       ->check(CLI::NonNegativeNumber);
   command.callback([options, how] { verify(*options, *how); });
+}
+
+void add_operators_command(CLI::App& app) {
+  app.add_subcommand("operators", "Lists the supported operators")->callback([] {
+    fmt::print("{}", operator_table());
+  });
 }
 
 }  // namespace fluorite

@@ -9,6 +9,7 @@
 #include "graph/onnx/model_file.h"
 #include "graph/onnx/tensor.h"
 #include "graph/op_def.h"
+#include "graph/structure/composite.h"
 #include "graph/structure/operators.h"
 #include "ir/error.h"
 #include "ir/number.h"
@@ -99,7 +100,7 @@ Node identify(const onnx::NodeProto& proto, size_t index) {
 }
 
 bool is_supported(const Node& node) {
-  return is_constant(node) || find_operator(node) || find_structure(node);
+  return is_constant(node) || find_operator(node) || find_structure(node) || find_composite(node);
 }
 
 void check_supported(const onnx::ModelProto& model, const Functions& functions,
@@ -143,7 +144,8 @@ Attribute read_attribute(const onnx::AttributeProto& proto, const Node& node,
 
 void check_bodies(const Node& node) {
   const bool is_if = node.origin.op_type == "If", is_loop = node.origin.op_type == "Loop";
-  const size_t inputs = is_if ? 0 : node.inputs.size();
+  const bool has_lengths = node.origin.op_type == "Scan" && node.opset < kFirstScanWithoutBatch;
+  const size_t inputs = is_if ? 0 : node.inputs.size() - (has_lengths ? 1 : 0);
   // A Loop's body gives the condition first. The Loop need not name all that follows.
   const size_t outputs =
       is_loop ? std::max(node.outputs.size() + 1, inputs - 1) : node.outputs.size();

@@ -12,10 +12,12 @@ std::span<const OpDef> convolution_ops();
 std::span<const OpDef> creation_ops();
 std::span<const OpDef> diagonal_ops();
 std::span<const OpDef> elementwise_ops();
+std::span<const OpDef> grid_ops();
 std::span<const OpDef> indexing_ops();
 std::span<const OpDef> matrix_ops();
 std::span<const OpDef> movement_ops();
 std::span<const OpDef> normalization_ops();
+std::span<const OpDef> optimizer_ops();
 std::span<const OpDef> padding_ops();
 std::span<const OpDef> paddle_ops();
 std::span<const OpDef> pooling_ops();
@@ -32,12 +34,40 @@ std::span<const OpDef> suppression_ops();
 std::span<const OpDef> training_ops();
 std::span<const OpDef> view_ops();
 
-inline constexpr std::span<const OpDef> (*kFamilies[])() = {
-    activation_ops, convolution_ops, creation_ops,  diagonal_ops,      elementwise_ops,
-    indexing_ops,   matrix_ops,      movement_ops,  normalization_ops, padding_ops,
-    paddle_ops,     pooling_ops,     random_ops,    reduction_ops,     resize_ops,
-    scan_ops,       scatter_ops,     selection_ops, signal_ops,        softmax_ops,
-    sorting_ops,    suppression_ops, training_ops,  view_ops,
+struct Family {
+  std::string_view title;  // In the manual, which joins the families that share one.
+  std::span<const OpDef> (*operators)();
 };
+
+// clang-format off
+inline constexpr Family kFamilies[] = {
+    {"Activations", activation_ops},
+    {"Convolution", convolution_ops},
+    {"Creation", creation_ops},
+    {"Matrices", diagonal_ops},
+    {"Elementwise", elementwise_ops},
+    {"Creation", grid_ops},
+    {"Indexing", indexing_ops},
+    {"Matrices", matrix_ops},
+    {"Movement", movement_ops},
+    {"Normalization", normalization_ops},
+    {"Training", optimizer_ops},
+    {"Movement", padding_ops},
+    {"Convolution", paddle_ops},
+    {"Pools", pooling_ops},
+    {"Random", random_ops},
+    {"Reductions", reduction_ops},
+    {"Resampling", resize_ops},
+    {"Scans", scan_ops},
+    {"Indexing", scatter_ops},
+    {"Movement", selection_ops},
+    {"Signals", signal_ops},
+    {"Normalization", softmax_ops},
+    {"Sorting", sorting_ops},
+    {"Sorting", suppression_ops},
+    {"Training", training_ops},
+    {"Views", view_ops},
+};
+// clang-format on
 
 }  // namespace fluorite

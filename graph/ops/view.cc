@@ -125,8 +125,8 @@ std::vector<TensorType> dropout_types(const OpView& op) {
                              op.number(kTrainingMode) == Number(int64_t{0}) ||
                              (op.has_input(kRatio) && op.number(kRatio) == Number(0.0));
   if (!drops_nothing) {
-    op.reject(
-        {.cause = "it may be in training mode", .remedy = "export the model in evaluation mode"});
+    op.reject({.cause = "it may be in training mode",
+               .remedy = "export the model in evaluation mode, or make 'ratio' a constant 0"});
   }
   const TensorType input = op.input_type(0);
   return {input, {op.opset() < 10 ? input.element : kBool, input.shape}};

@@ -38,7 +38,7 @@ class IfTracer {
         throw;
       } catch (const Error& fault) {
         tracer_.rewind(start);
-        forbid_body(tracer_, source_, source_.bodies[side], is_taken(side), fault);
+        forbid_body(tracer_, source_, source_.bodies[side].name, is_taken(side), fault);
         return tracer_.splice(source_.bodies[kElse - side]);
       }
     }
@@ -53,7 +53,8 @@ class IfTracer {
   bool is_outer(const Dim& dim) const { return !has_symbol_from(dim, first_own_symbol_); }
 
   void trace_branch(size_t side) {
-    Body& body = node_.bodies.emplace_back(tracer_.open_body(source_.bodies[side], is_taken(side)));
+    Body& body =
+        node_.bodies.emplace_back(tracer_.open_body(source_.bodies[side].name, is_taken(side)));
     const BodyScope scope(graph_, body);
     graph_.facts.assume(is_taken(side));
     results_.at(side) = tracer_.splice(source_.bodies[side]);
@@ -62,9 +63,11 @@ class IfTracer {
 
   std::vector<Traced> join_branches() {
     if (!same_form(results_[kThen], results_[kElse])) {
-      throw Unsupported(describe(source_),
-                        {.cause = "its branches do not give sequences of the same length",
-                         .remedy = "make them, or turn each into a tensor inside its branch"});
+      throw Unsupported(
+          describe(source_),
+          {.cause =
+               "its branches do not give sequences of the same length, or optionals that are alike",
+           .remedy = "make the condition a constant, or give a tensor from each branch"});
     }
     for (Body& body : node_.bodies) hoist_guards(graph_, body, body.condition, first_own_symbol_);
 

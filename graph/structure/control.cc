@@ -36,12 +36,12 @@ void hoist_guards(Graph& graph, Body& body, const Dim& is_entered, int first_own
   }
 }
 
-void forbid_body(Tracer& tracer, const Node& source, const Body& body, const Dim& is_entered,
+void forbid_body(Tracer& tracer, const Node& source, const std::string& body, const Dim& is_entered,
                  const Error& fault) {
   tracer.graph().require(
       {.condition = negation(is_entered),
        .subject = describe(source),
-       .cause = {"it enters its '{}', which cannot run because of {}", {body.name, fault.what()}},
+       .cause = {"it enters its '{}', which cannot run because of {}", {body, fault.what()}},
        .remedy = "correct that node, or pass inputs that avoid it"});
   tracer.record("impossible_body", source);
 }

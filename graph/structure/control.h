@@ -22,7 +22,7 @@ Decider read_decider(Tracer& tracer, const Node& source, const Traced& given, DT
 void hoist_guards(Graph& graph, Body& body, const Dim& is_entered, int first_own);
 
 // Refuses the runs that would enter a body which has `fault` whatever its inputs are.
-void forbid_body(Tracer& tracer, const Node& source, const Body& body, const Dim& is_entered,
+void forbid_body(Tracer& tracer, const Node& source, const std::string& body, const Dim& is_entered,
                  const Error& fault);
 
 // Checks that a result keeps its element type and its rank between two places.

@@ -8,12 +8,9 @@
 namespace fluorite {
 namespace {
 
-// Some exporters declare the iteration number and the condition as vectors of one element.
-ValueId add_scalar(Tracer& tracer, ValueId input, DType type, const Dim& element) {
-  const OnnxGraph& model = tracer.model();
-  const auto declared = model.declared_ranks.find(input);
-  const size_t rank = declared == model.declared_ranks.end() ? 0 : declared->second;
-  return tracer.add_known(model.value_names[input], {type, Shape(rank, 1)}, {element});
+ValueId add_control(Tracer& tracer, const LoopBody::Control& control, DType type,
+                    const Dim& element) {
+  return tracer.add_known(control.name, {type, Shape(control.rank, 1)}, {element});
 }
 
 // Nothing unless it is a constant.
@@ -30,16 +27,15 @@ Dim LoopInputs::allows(const Dim& iteration) const {
 
 Dim LoopInputs::is_entered() const { return both(allows(0), condition ? condition->formula : 1); }
 
-Iteration trace_iteration(Tracer& tracer, const Node& source, const Dim& number,
-                          const std::vector<Traced>& carried) {
-  const Body& body = source.bodies.front();
+Iteration trace_iteration(Tracer& tracer, const Node& source, const LoopBody& body,
+                          const Dim& number, const std::vector<Traced>& carried) {
   Iteration iteration;
-  iteration.inputs = {add_scalar(tracer, body.inputs[0], kInt64, number),
-                      add_scalar(tracer, body.inputs[1], kBool, 1)};
+  iteration.inputs = {add_control(tracer, body.controls[0], kInt64, number),
+                      add_control(tracer, body.controls[1], kBool, 1)};
   std::vector<Traced> arguments(iteration.inputs.begin(), iteration.inputs.end());
   std::ranges::copy(carried, std::back_inserter(arguments));
 
-  const std::vector<Traced> results = tracer.splice(body, arguments);
+  const std::vector<Traced> results = body.trace(arguments);
   const auto first_scanned = results.begin() + 1 + std::ssize(carried);
   iteration.condition = results.front();
   iteration.carried = {results.begin() + 1, first_scanned};
@@ -61,7 +57,7 @@ std::optional<std::vector<Traced>> unroll(Tracer& tracer, const Node& source,
   std::vector<std::vector<ValueId>> scans;
   for (int64_t number = 0; inputs.allows(number) != 0; ++number) {
     if (number == kMaxUnrolled || inputs.allows(number) != 1) return std::nullopt;
-    const Iteration iteration = trace_iteration(tracer, source, number, results);
+    const Iteration iteration = trace_iteration(tracer, source, inputs.body, number, results);
     results = iteration.carried;
     scans.resize(iteration.scanned.size());
     for (size_t k = 0; k < scans.size(); ++k) scans[k].push_back(iteration.scanned[k]);

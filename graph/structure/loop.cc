@@ -6,6 +6,7 @@
 
 #include "graph/body.h"
 #include "graph/structure/operators.h"
+#include "graph/structure/part.h"
 #include "graph/unsupported.h"
 
 namespace fluorite {
@@ -32,8 +33,8 @@ class LoopTracer {
   // Gives the extents that were seen to change. If they are the guess, the Loop can be added.
   CarriedAxes trace_body() {
     declare_symbols();
-    body_ = tracer_.open_body(source_.bodies.front(),
-                              both(inputs_.allows(number_), not_equal(goes_on_, 0)));
+    body_ =
+        tracer_.open_body(inputs_.body.name, both(inputs_.allows(number_), not_equal(goes_on_, 0)));
     Iteration iteration;
     {
       const BodyScope scope(graph_, body_);
@@ -78,12 +79,11 @@ class LoopTracer {
   }
 
   void declare_symbols() {
-    const std::vector<ValueId>& parameters = source_.bodies.front().inputs;
-    const std::vector<std::string>& names = tracer_.model().value_names;
-    number_ = declare(tracer_.add_extent_symbol(names[parameters[0]]), 0);
+    const auto& controls = inputs_.body.controls;
+    number_ = declare(tracer_.add_extent_symbol(controls[0].name), 0);
     graph_.bindings.back().typical = 1;
     if (inputs_.condition) {
-      goes_on_ = declare(tracer_.add_symbol(names[parameters[1]]), inputs_.condition->formula);
+      goes_on_ = declare(tracer_.add_symbol(controls[1].name), inputs_.condition->formula);
     }
     for (const ValueId id : initial_) carried_.push_back(tracer_.type(id));
     for (const auto& [k, axis] : changing_) {
@@ -101,8 +101,8 @@ class LoopTracer {
     for (size_t k = 0; k < carried_.size(); ++k) {
       carried.push_back(tracer_.add_value({.name = names_[k], .type = carried_[k]}));
     }
-    Iteration iteration =
-        trace_iteration(tracer_, source_, number_, unflatten(carried, inputs_.carried));
+    Iteration iteration = trace_iteration(tracer_, source_, inputs_.body, number_,
+                                          unflatten(carried, inputs_.carried));
     body_.inputs = flatten({Sequence{iteration.inputs}, Sequence{carried}});
     body_.updates = {{number_, number_ + 1}};
     graph_.outputs = flatten({decide_whether_to_go_on(iteration.condition),
@@ -193,14 +193,31 @@ class LoopTracer {
   bool may_break_ = false;
 };
 
+LoopBody read_body(Tracer& tracer, const Node& source) {
+  const Body& written = source.bodies.front();
+  LoopBody body{.name = written.name,
+                .has_scan_outputs = written.outputs.size() >= written.inputs.size(),
+                .trace = [&](const auto& arguments) { return tracer.splice(written, arguments); }};
+  const OnnxGraph& model = tracer.model();
+  for (size_t k = 0; k < body.controls.size(); ++k) {
+    const auto declared = model.declared_ranks.find(written.inputs[k]);
+    body.controls.at(k) = {.name = model.value_names[written.inputs[k]],
+                           .rank = declared == model.declared_ranks.end() ? 0 : declared->second};
+  }
+  return body;
+}
+
+Decider read_trip_count(Tracer& tracer, const Node& source, const Traced& given) {
+  Decider count = read_decider(tracer, source, given, kInt64, "trip count");
+  if (count.formula.constant().value_or(0) < 0) count.formula = 0;
+  return count;
+}
+
 LoopInputs read_inputs(Tracer& tracer, const Node& source) {
-  LoopInputs inputs;
+  LoopInputs inputs{.body = read_body(tracer, source)};
   if (source.inputs[LoopInputs::kTripCount]) {
-    const Traced& given = tracer.input(source, LoopInputs::kTripCount);
-    Dim& count =
-        inputs.trip_count.emplace(read_decider(tracer, source, given, kInt64, "trip count"))
-            .formula;
-    if (count.constant().value_or(0) < 0) count = 0;
+    inputs.trip_count =
+        read_trip_count(tracer, source, tracer.input(source, LoopInputs::kTripCount));
   }
   if (source.inputs[LoopInputs::kCondition]) {
     const Traced& given = tracer.input(source, LoopInputs::kCondition);
@@ -215,7 +232,7 @@ LoopInputs read_inputs(Tracer& tracer, const Node& source) {
 // Guesses that no carried extent changes, and tries again for as long as more are seen to.
 std::vector<Traced> keep_loop(Tracer& tracer, const Node& source, const LoopInputs& inputs) {
   // Only its body can give the types of a Loop's scan outputs, even if it never runs.
-  const bool needs_body = source.bodies.front().outputs.size() > 1 + inputs.carried.size();
+  const bool needs_body = inputs.body.has_scan_outputs;
   if (!needs_body && tracer.graph().facts.proves(negation(inputs.is_entered()))) {
     tracer.record("unroll_loop", source);
     return inputs.carried;
@@ -232,7 +249,7 @@ std::vector<Traced> keep_loop(Tracer& tracer, const Node& source, const LoopInpu
       // The first guess holds for the first iteration, so that one would fail.
       if (needs_body || !guess.empty() || inputs.is_entered() == 1) throw;
       tracer.rewind(start);
-      forbid_body(tracer, source, source.bodies.front(), inputs.is_entered(), fault);
+      forbid_body(tracer, source, inputs.body.name, inputs.is_entered(), fault);
       return inputs.carried;
     }
     if (seen == guess) return std::move(attempt).add_loop();
@@ -240,21 +257,42 @@ std::vector<Traced> keep_loop(Tracer& tracer, const Node& source, const LoopInpu
   }
 }
 
-}  // namespace
-
-void trace_loop(Tracer& tracer, const Node& source) {
-  const LoopInputs inputs = read_inputs(tracer, source);
+std::vector<Traced> keep_or_unroll(Tracer& tracer, const Node& source, const LoopInputs& inputs) {
   const Tracer::Mark start = tracer.mark();
   try {
-    tracer.define(source, keep_loop(tracer, source, inputs));
+    return keep_loop(tracer, source, inputs);
   } catch (const Unsupported&) {
     // Lengths, ranks and positions that vary between iterations are constants in each.
     tracer.rewind(start);
     tracer.record("unroll_loop", source);
-    const std::optional<std::vector<Traced>> results = unroll(tracer, source, inputs);
+    std::optional<std::vector<Traced>> results = unroll(tracer, source, inputs);
     if (!results) throw;
-    tracer.define(source, *results);
+    return *std::move(results);
   }
+}
+
+}  // namespace
+
+void trace_loop(Tracer& tracer, const Node& source) {
+  tracer.define(source, keep_or_unroll(tracer, source, read_inputs(tracer, source)));
+}
+
+std::vector<ValueId> repeat(Tracer& tracer, const Node& source, ValueId count,
+                            const std::vector<ValueId>& carried, const Step& step) {
+  Node loop{.origin = {.op_type = "Loop"}, .opset = source.opset};
+  make_part_of(source, loop);
+  const auto trace = [&](const std::vector<Traced>& arguments) {
+    const std::vector<ValueId> given = flatten(arguments);
+    const std::vector<ValueId> results =
+        step(given.front(), {given.begin() + LoopInputs::kFirstCarried, given.end()});
+    std::vector<Traced> outputs = {arguments[LoopInputs::kCondition]};
+    outputs.insert(outputs.end(), results.begin(), results.end());
+    return outputs;
+  };
+  return flatten(keep_or_unroll(tracer, loop,
+                                {.trip_count = read_trip_count(tracer, loop, count),
+                                 .carried = {carried.begin(), carried.end()},
+                                 .body = {.has_scan_outputs = true, .trace = trace}}));
 }
 
 }  // namespace fluorite

@@ -7,53 +7,11 @@
 #include "graph/onnx/schema.h"
 #include "graph/op_view.h"
 #include "graph/structure/operators.h"
-#include "graph/structure/tracer.h"
+#include "graph/structure/part.h"
 #include "graph/unsupported.h"
 
 namespace fluorite {
 namespace {
-
-constexpr int kFirstOpsetWithListInputs = 13;
-
-// A node that does part of a source's work.
-class Part {
- public:
-  Part(Tracer& tracer, const Node& source, std::string op_type, const std::vector<ValueId>& inputs)
-      : tracer_(tracer),
-        node_{.origin = {source.origin.position, source.origin.name, std::move(op_type)},
-              .opset = source.opset,
-              .inputs = {inputs.begin(), inputs.end()}} {}
-
-  Part& set(const std::string& name, int64_t value) {
-    node_.attributes[name] = value;
-    return *this;
-  }
-
-  // As an attribute or as the next input, whichever the opset has.
-  Part& set_list(const std::string& name, const Integers& list) {
-    if (node_.opset < kFirstOpsetWithListInputs) {
-      node_.attributes[name] = list;
-    } else {
-      node_.inputs.emplace_back(
-          tracer_.add_known(name, {kInt64, {std::ssize(list)}}, {list.begin(), list.end()}));
-    }
-    return *this;
-  }
-
-  ValueId add(const std::string& name) { return add(name, 1).front(); }
-
-  std::vector<ValueId> add(const std::string& name, size_t count) {
-    std::vector<ValueId> outputs(count);
-    std::ranges::generate(outputs, [&] { return tracer_.add_value({.name = name}); });
-    node_.outputs = {outputs.begin(), outputs.end()};
-    tracer_.add_node(node_);
-    return outputs;
-  }
-
- private:
-  Tracer& tracer_;
-  Node node_;
-};
 
 // For reading attributes.
 OpView view(Tracer& tracer, const Node& source) { return {tracer.graph(), source, {}}; }
@@ -200,14 +158,13 @@ Integers even_lengths(Tracer& tracer, const Node& source, const Dim& extent) {
 std::vector<ValueId> split_by_input(Tracer& tracer, const Node& source, int64_t axis) {
   const std::string name = tracer.output_name(source, 0);
   const ValueId lengths = Part(tracer, source, "Cast", {tracer.tensor(source, 1)})
-                              .set("to", element_code(kInt64))
+                              .set("to", int64_t{element_code(kInt64)})
                               .add("split");
   const Dim count = tracer.type(lengths).size();
   if (count.constant().value_or(kMaxElements) > kMaxUnrolled)
     reject_length(source, to_string(count));
-  Node newer = source;
-  newer.opset = std::max(source.opset, kFirstOpsetWithListInputs);
-  return Part(tracer, newer, "Split", {tracer.tensor(source, 0), lengths})
+  return Part(tracer, in_opset(source, kFirstOpsetWithListInputs), "Split",
+              {tracer.tensor(source, 0), lengths})
       .set("axis", axis)
       .add(name, count.constant().value_or(0));
 }

@@ -10,6 +10,7 @@
 #include "graph/op_def.h"
 #include "graph/rewrite/sameness.h"
 #include "graph/shapes.h"
+#include "graph/structure/composite.h"
 #include "graph/structure/operators.h"
 #include "graph/unsupported.h"
 
@@ -72,9 +73,15 @@ std::vector<Traced> unflatten(const std::vector<ValueId>& tensors, std::vector<T
   return like;
 }
 
+bool is_absent(const Traced& value) {
+  const auto* sequence = std::get_if<Sequence>(&value);
+  return sequence && sequence->is_absent;
+}
+
 bool same_form(const std::vector<Traced>& a, const std::vector<Traced>& b) {
   return std::ranges::equal(a, b, [](const Traced& x, const Traced& y) {
-    return x.index() == y.index() && flatten({x}).size() == flatten({y}).size();
+    return x.index() == y.index() && is_absent(x) == is_absent(y) &&
+           flatten({x}).size() == flatten({y}).size();
   });
 }
 
@@ -92,12 +99,12 @@ void simplify_values(Graph& graph, const Facts& facts, std::vector<ValueId> ids,
   }
 }
 
-Tracer::Tracer(const OnnxGraph& model, Graph& graph)
+Tracer::Tracer(const OnnxGraph& model, Graph& graph, const std::vector<ValueId>& arguments)
     : model_(model),
       graph_(graph),
       meanings_(model.value_names.size()),
       steps_left_(2 * model.value_names.size() + kMaxAddedNodes) {
-  for (const Input& input : graph.inputs) meanings_[input.value] = input.value;
+  for (size_t k = 0; k < arguments.size(); ++k) meanings_[model.inputs.at(k).value] = arguments[k];
   for (const auto& [id, tensor] : model.constants) {
     meanings_[id] = add_value({.name = model.value_names[id],
                                .type = {tensor.type, {tensor.shape.begin(), tensor.shape.end()}},
@@ -132,7 +139,10 @@ void Tracer::trace(const std::vector<Node>& sources) {
 }
 
 void Tracer::trace_operator(const Node& source) {
-  if (!find_operator(source)) {  // Import lets this pass in a branch, which might have been dead.
+  const OpDef* row = find_operator(source);
+  const CompositeDef* composite = find_composite(source);
+  // Import lets this pass in a branch, which might have been dead.
+  if (!row && !composite) {
     throw Unsupported(describe(source),
                       {.cause = "the operator is not supported",
                        .remedy = "express it with the operators in docs/operators.md"});
@@ -141,7 +151,7 @@ void Tracer::trace_operator(const Node& source) {
   for (size_t k = 0; k < node.inputs.size(); ++k) {
     if (node.inputs[k]) node.inputs[k] = tensor(source, k);
   }
-  const bool counts = find_operator(node)->counts;
+  const bool counts = row && row->counts;
   if (const Node* twin = counts ? earlier_count(graph_, node) : nullptr) {
     record("common_subexpressions", source);
     std::vector<Traced> results;
@@ -155,6 +165,9 @@ void Tracer::trace_operator(const Node& source) {
   }
   if (counts) {
     node.symbols = {{.symbol = add_extent_symbol(output_name(source, 0) + ".count")}};
+  }
+  if (composite && composite->applies(OpView(graph_, node, {}))) {
+    return trace_composite(*this, source, std::move(node));
   }
   add_node(std::move(node));
 }
@@ -173,15 +186,22 @@ const Traced& Tracer::input(const Node& source, size_t k) const {
                                  .remedy = "name a value for it"});
 }
 
+const Traced& Tracer::present_input(const Node& source, size_t k) const {
+  if (!is_absent(input(source, k))) return input(source, k);
+  throw Error(describe(source), {.cause = fmt::format("its input '{}' is an empty optional",
+                                                      model_.value_names[source.input(k)]),
+                                 .remedy = "test it with OptionalHasElement first"});
+}
+
 ValueId Tracer::tensor(const Node& source, size_t k) const {
-  if (const auto* id = std::get_if<ValueId>(&input(source, k))) return *id;
+  if (const auto* id = std::get_if<ValueId>(&present_input(source, k))) return *id;
   throw Error(describe(source), {.cause = fmt::format("its input '{}' is a sequence",
                                                       model_.value_names[source.input(k)]),
                                  .remedy = "take a tensor from it with SequenceAt"});
 }
 
 const Sequence& Tracer::sequence(const Node& source, size_t k) const {
-  if (const auto* found = std::get_if<Sequence>(&input(source, k))) return *found;
+  if (const auto* found = std::get_if<Sequence>(&present_input(source, k))) return *found;
   throw Error(describe(source), {.cause = fmt::format("its input '{}' is not a sequence",
                                                       model_.value_names[source.input(k)]),
                                  .remedy = "make one with SequenceConstruct"});
@@ -273,8 +293,8 @@ ValueId Tracer::with_formulas(const Node& reader, ValueId id, int64_t size) {
   return graph_.nodes.emplace_back(std::move(bind)).output();
 }
 
-Body Tracer::open_body(const Body& source, const Dim& condition) const {
-  return {.name = source.name,
+Body Tracer::open_body(const std::string& name, const Dim& condition) const {
+  return {.name = name,
           .condition = condition,
           .facts = graph_.facts,
           .first_late_symbol = static_cast<int>(graph_.bindings.size())};

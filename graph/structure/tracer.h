@@ -15,16 +15,19 @@ namespace fluorite {
 struct Sequence {
   std::vector<ValueId> tensors;
   bool is_edited = false;  // It came from SequenceInsert or SequenceErase.
+  bool is_absent = false;  // It is no sequence, but an empty optional of any type.
 };
 
 // What a value of the model stands for in the typed graph.
 using Traced = std::variant<ValueId, Sequence>;
 
+bool is_absent(const Traced& value);
+
 // The tensors of `values`, one after another.
 std::vector<ValueId> flatten(const std::vector<Traced>& values);
 // The inverse, given values of the same form.
 std::vector<Traced> unflatten(const std::vector<ValueId>& tensors, std::vector<Traced> like);
-// Whether each pair is two tensors, or two sequences of one length.
+// Whether each pair is two tensors, two sequences of one length, or absent.
 bool same_form(const std::vector<Traced>& a, const std::vector<Traced>& b);
 
 // Walks a model's nodes and builds the typed graph, doing at compile time whatever structure
@@ -33,8 +36,8 @@ bool same_form(const std::vector<Traced>& a, const std::vector<Traced>& b);
 // A `source` is a node or a body of the model. All other ids are the typed graph's.
 class Tracer {
  public:
-  // The graph has the model's inputs already, under the same ids.
-  Tracer(const OnnxGraph& model, Graph& graph);
+  // `arguments` stand for the model's inputs.
+  Tracer(const OnnxGraph& model, Graph& graph, const std::vector<ValueId>& arguments);
 
   const OnnxGraph& model() const { return model_; }
   Graph& graph() { return graph_; }
@@ -45,8 +48,9 @@ class Tracer {
   std::vector<Traced> splice(const Body& source, const std::vector<Traced>& arguments = {});
   const Traced& meaning(ValueId source) const { return meanings_.at(source).value(); }
 
-  // A source's inputs. One that is left out, or of the other kind, is an Error.
+  // A source's inputs. One that is left out, or of another kind, is an Error.
   const Traced& input(const Node& source, size_t k) const;
+  const Traced& present_input(const Node& source, size_t k) const;
   ValueId tensor(const Node& source, size_t k) const;
   const Sequence& sequence(const Node& source, size_t k) const;
   // Says what a source's outputs stand for.
@@ -65,7 +69,7 @@ class Tracer {
   ValueId with_formulas(const Node& reader, ValueId id, int64_t size);
 
   // An empty body that knows what the current scope does.
-  Body open_body(const Body& source, const Dim& condition) const;
+  Body open_body(const std::string& name, const Dim& condition) const;
   // Adds an If or a Loop whose bodies are complete.
   void add_control(Node node);
 

@@ -24,6 +24,16 @@ class NodeTest:
     def model(self):
         return onnx.load(FOLDER / self.name / "model.onnx")
 
+    @functools.cached_property
+    def operators(self):
+        """As `fluorite operators` spells them."""
+        return {f"{node.domain}.{node.op_type}".lstrip(".") for node in nodes_of(self.model.graph)}
+
+    @property
+    def is_random(self):
+        """Its recorded outputs are one draw, which no engine is asked to repeat."""
+        return any(op == "Bernoulli" or op.startswith("Random") for op in self.operators)
+
     def data_sets(self):
         """Pairs of inputs and right outputs."""
         graph = self.model.graph
@@ -32,6 +42,13 @@ class NodeTest:
                 [read_value(folder / f"{kind}_{k}.pb", x.type) for k, x in enumerate(values)]
                 for kind, values in (("input", graph.input), ("output", graph.output))
             )
+
+
+def nodes_of(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from nodes_of(attribute.g)
 
 
 def all_tests():
@@ -47,17 +64,19 @@ def read_value(path, declared):
     return convert(proto.FromString(path.read_bytes()))
 
 
-def difference(got, wanted):
+def difference(got, wanted, compares_values=True):
     """How a list of outputs, or one of them, is wrong. None if it is right."""
     if isinstance(wanted, list | tuple) and isinstance(got, list | tuple):
         if len(got) != len(wanted):
             return f"has {len(got)} values, not {len(wanted)}"
-        faults = enumerate(map(difference, got, wanted))
+        faults = enumerate(difference(*pair, compares_values) for pair in zip(got, wanted, strict=True))
         return next((f"[{k}] {fault}" for k, fault in faults if fault), None)
     if not isinstance(got, np.ndarray) or not isinstance(wanted, np.ndarray):
         return None if got is wanted else f"is {type(got).__name__}, not {type(wanted).__name__}"
     if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
         return f"is {got.dtype}{list(got.shape)}, not {wanted.dtype}{list(wanted.shape)}"
+    if not compares_values:
+        return None
     if got.dtype.kind in "biu":
         right = got == wanted
     else:

@@ -16,7 +16,7 @@ import fluorite
 import fluorite.backend
 from node_tests import all_tests, difference
 
-VERDICTS = ("passed", "refused", "wrong", "crashed")
+VERDICTS = ("passed", "random", "refused", "wrong", "crashed")
 DEVICES = {"host": "CPU", "cuda": "CUDA"}
 
 
@@ -35,8 +35,10 @@ def judge(test, target):
     try:
         prepared = fluorite.backend.prepare(test.model, DEVICES[target], threads=2)
         for inputs, outputs in test.data_sets():
-            if fault := difference(prepared.run(inputs), outputs):
+            if fault := difference(prepared.run(inputs), outputs, not test.is_random):
                 return Result("wrong", f"output {fault}")
+        if test.is_random:
+            return Result("random", "its outputs have the right types and shapes")
         return Result("passed", fixed_inputs=tuple(sorted(prepared.fixed_inputs)))
     except fluorite.Error as error:
         return Result("refused" if is_clean(str(error)) else "crashed", str(error))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import composites
 import control
 import elementwise
 import irregular
@@ -82,7 +83,27 @@ OPERATORS = {
     "ReduceProd": Row(reduction("f", rounds=True)),
     "ReduceSum": Row(reduction(takes_nothing=True), 4),
     "ReduceSumSquare": Row(reduction(takes_nothing=True)),
-    # Control flow and sequences
+    # Composites
+    "AffineGrid": Row(composites.affine_grid, 0.3),
+    "Attention": Row(composites.attention),
+    "BlackmanWindow": Row(composites.window, 0.1),
+    "CenterCropPad": Row(composites.center_crop_pad, 0.3),
+    "Det": Row(composites.determinant, 0.2),
+    "Einsum": Row(composites.einsum, 3),
+    "GRU": Row(composites.recurrent, 0.5),
+    "HammingWindow": Row(composites.window, 0.1),
+    "HannWindow": Row(composites.window, 0.1),
+    "LSTM": Row(composites.recurrent, 0.5),
+    "NegativeLogLikelihoodLoss": Row(composites.loss, 0.3),
+    "RMSNormalization": Row(composites.rms_norm),
+    "RNN": Row(composites.recurrent, 0.3),
+    "RotaryEmbedding": Row(composites.rotary_embedding, 0.3),
+    "SoftmaxCrossEntropyLoss": Row(composites.loss, 0.3),
+    # Control flow, optionals and sequences
+    "Optional": Row(composites.optional, 0.1),
+    "OptionalGetElement": Row(composites.optional, 0.1),
+    "OptionalHasElement": Row(composites.optional, 0.1),
+    "Scan": Row(composites.scan, 2),
     "If": Row(control.branch, 6),
     "Loop": Row(control.loop, 6),
     "ConcatFromSequence": Row(control.sequence, 0.3),
