@@ -69,7 +69,9 @@ def difference(got, wanted, compares_values=True):
     if isinstance(wanted, list | tuple) and isinstance(got, list | tuple):
         if len(got) != len(wanted):
             return f"has {len(got)} values, not {len(wanted)}"
-        faults = enumerate(difference(*pair, compares_values) for pair in zip(got, wanted, strict=True))
+        faults = enumerate(
+            difference(*pair, compares_values) for pair in zip(got, wanted, strict=True)
+        )
         return next((f"[{k}] {fault}" for k, fault in faults if fault), None)
     if not isinstance(got, np.ndarray) or not isinstance(wanted, np.ndarray):
         return None if got is wanted else f"is {type(got).__name__}, not {type(wanted).__name__}"

@@ -83,7 +83,15 @@ def scan(g, op):
     attributes = {"scan_input_axes": [axis], "scan_output_axes": [axis_of(g, shown.rank + 1)]}
     attributes |= {f"scan_{end}_directions": [g.randint(0, 1)] for end in ("input", "output")}
     g.node_with_outputs(
-        2, op, start, x, captured=captured, sources=[shown], body=body, num_scan_inputs=1, **attributes
+        2,
+        op,
+        start,
+        x,
+        captured=captured,
+        sources=[shown],
+        body=body,
+        num_scan_inputs=1,
+        **attributes,
     )
 
 
@@ -98,7 +106,10 @@ def optional(g, op):
 def attention(g, op):
     q = of_rank(g, 4, last=4)
     batch, heads, _, depth = q.shape
-    k, v = g.input([batch, heads, (length := g.extent()), depth]), g.input([batch, heads, length, 3])
+    k, v = (
+        g.input([batch, heads, (length := g.extent()), depth]),
+        g.input([batch, heads, length, 3]),
+    )
     require_not_empty(k, v)
     mask = g.parameter([q.shape[2], k.shape[2]]) if g.chance(0.5) else None
     g.node(op, q, k, v, mask, rounds=True)

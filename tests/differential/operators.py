@@ -35,6 +35,8 @@ UNMATCHABLE = {
     "RandomUniformLike",
     "Scatter",
 }
+# For the opsets that graphs are drawn in.
+TOO_NEW = {"CausalConvWithState", "LinearAttention"}
 
 OPERATORS = {
     # Layers

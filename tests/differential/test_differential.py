@@ -8,7 +8,7 @@ import pytest
 import fluorite
 from builder import Builder
 from case import Case, check, draw, save, shrink
-from operators import OPERATORS, UNMATCHABLE
+from operators import OPERATORS, TOO_NEW, UNMATCHABLE
 from oracle import model_of
 
 
@@ -25,7 +25,7 @@ def test_every_supported_operator_has_a_row():
     with pytest.raises(fluorite.Error, match="not supported") as refusal:
         fluorite.compile(everything)
     supported = names - set(re.findall(r"\w+", str(refusal.value)))
-    assert supported - UNMATCHABLE == {name for name in OPERATORS if "." not in name}
+    assert supported - UNMATCHABLE - TOO_NEW == {name for name in OPERATORS if "." not in name}
 
 
 @pytest.mark.parametrize("op", OPERATORS)

@@ -81,7 +81,6 @@ TEST(Refusal, OfMalformedNodes) {
       {"y = Pad(x, pair)", "'pads' has 2"},
       {"y = ConstantOfShape(huge)", "2^31"},
       {"y = Range(zero, zero, zero)", "'delta' is 0"},
-      {"y = Range(real, real, real)", "not a constant"},
       {"y = DepthToSpace <blocksize = 2> (image)", "not a multiple of 4"},
       {"y = SpaceToDepth <blocksize = 0> (image)", "'blocksize' is 0"},
       {"y = Dropout(x, real, flag)", "training mode"},

@@ -14,7 +14,9 @@ foreach(file IN LISTS files)
   set_tests_properties(python/${name} PROPERTIES ENVIRONMENT_MODIFICATION "${environment}")
 endforeach()
 
-add_test(NAME differential COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider
-                                   "${PROJECT_SOURCE_DIR}/tests/differential")
 list(APPEND environment LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:cudasim>)
-set_tests_properties(differential PROPERTIES ENVIRONMENT_MODIFICATION "${environment}")
+foreach(folder IN ITEMS conformance differential)
+  add_test(NAME ${folder} COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider
+                                  "${PROJECT_SOURCE_DIR}/tests/${folder}")
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT_MODIFICATION "${environment}")
+endforeach()

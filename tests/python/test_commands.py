@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,3 +107,9 @@ def test_bench_makes_up_the_missing_inputs(folder, options, shape):
 )
 def test_bench_names_a_wrong_dim(folder, dim, message):
     assert message in error_of("bench", folder, "--dim", dim)
+
+
+def test_the_manual_lists_the_supported_operators():
+    table = subprocess.run(["fluorite", "operators"], capture_output=True, text=True, check=True)
+    manual = (Path(__file__).parents[2] / "docs/operators.md").read_text()
+    assert f"\n\n{table.stdout}\n" in manual, "paste in what `fluorite operators` prints"
