@@ -61,12 +61,8 @@ Dim integer_range_length(const OpView& op) {
 }
 
 Dim real_range_length(const OpView& op) {
-  const auto real = [&](size_t input) {
-    if (const std::optional<Number> number = op.number(input)) return std::get<double>(*number);
-    op.reject({.cause = "its length depends on the float '" + op.input_name(input) +
-                        "', which is not a constant",
-               .remedy = "make the Range of integers, and cast its result"});
-  };
+  // Where they are not constants, the Range is a composite.
+  const auto real = [&](size_t input) { return std::get<double>(op.number(input).value()); };
   const double start = real(kStart);
   const double limit = real(kLimit);
   const double length = std::ceil((limit - start) / real(kDelta));
