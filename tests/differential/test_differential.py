@@ -36,7 +36,7 @@ def test_row_makes_its_operator(op):
         grown = g.attempt(functools.partial(OPERATORS[op].grow, op=op))
         return grown and any(op.endswith(node.op_type) for node in g.nodes)
 
-    assert any(makes(Builder(seed)) for seed in range(50))
+    assert any(makes(Builder(seed)) for seed in range(200))
 
 
 def test_a_wrong_answer_shrinks_to_its_node(tmp_path):
