@@ -70,7 +70,8 @@ void define_tasks(const Steps& form, const TiledStage& part, PipelineBuilder& pi
   if (form.lanes > 1) update.vectorize(r.x, form.lanes, Halide::TailStrategy::GuardWithIf);
 }
 
-void define_threads(const Steps& form, const TiledStage& part, Translator& translate) {
+void define_threads(const Steps& form, const TiledStage& part, PipelineBuilder& pipeline) {
+  Translator& translate = pipeline.translator();
   const int step_axes = narrow(std::ssize(part.stage.sum().extents));
   Halide::Region ranges;
   add_ranges(ranges, translate, part.stage.sum().extents);
@@ -81,8 +82,10 @@ void define_threads(const Steps& form, const TiledStage& part, Translator& trans
   const Expr count = translate.index(part.grid.extents.front());
   r.where(position < count);
 
-  // The test of a target may come before that of the position.
-  Point at = cuda::unflatten(translate, part.stage.extents, min(position, count - 1));
+  // Halide drops a clamp that the test of the position implies, and then loads a target before
+  // making that test.
+  const Expr last = part.stage.sum().target ? max(pipeline.opaque(count - 1), 0) : count - 1;
+  Point at = cuda::unflatten(translate, part.stage.extents, min(position, last));
   for (int loop = step_axes; loop-- > 0;) at.emplace_back(r[loop]);
   Halide::Stage update = take_step(translate, part.stage, at, r);
   if (form.is_atomic) update.atomic(/*override_associativity_test=*/true);
@@ -126,7 +129,7 @@ Call cpu_call(const Stage& stage, const Program& program, const Machine& machine
 
 void Steps::define(const Routine& routine, PipelineBuilder& pipeline) const {
   if (device == Device::kCpu) return define_tasks(*this, routine.parts.front(), pipeline);
-  define_threads(*this, routine.parts.front(), pipeline.translator());
+  define_threads(*this, routine.parts.front(), pipeline);
 }
 
 Call steps_call(const Stage& original, const Program& program, const Machine& machine) {

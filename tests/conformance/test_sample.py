@@ -12,8 +12,8 @@ import pytest
 import fluorite.backend
 from node_tests import all_tests, difference
 
-# Of supported operators, but for strings, or for a Dropout that drops something.
-REFUSED = re.compile(r"_string|training_dropout(?!_zero_ratio)")
+# Dropouts that drop something.
+REFUSED = re.compile(r"training_dropout(?!_zero_ratio)")
 # ONNX has no node test for these.
 UNTESTED = {
     "ConcatFromSequence",
@@ -38,10 +38,19 @@ def supported():
     return {name.strip() for row in rows for name in row.split(",") if "paddle." not in name}
 
 
+def has_ordinary_types(test):
+    """No strings, and nothing narrow, which most operators refuse."""
+    types = onnx.TensorProto
+    values = [*test.model.graph.input, *test.model.graph.output]
+    codes = {value.type.tensor_type.elem_type for value in values}
+    return types.STRING not in codes and max(codes) <= types.BFLOAT16
+
+
 @pytest.fixture(scope="module")
 def sample(supported):
     """Few tests, which between them have every supported operator that any test has."""
     tests = [t for t in all_tests() if t.operators <= supported and not REFUSED.search(t.name)]
+    tests = list(filter(has_ordinary_types, tests))
     random.Random(0).shuffle(tests)
     tests.sort(key=lambda test: len(test.model.graph.node) > 1)
     chosen, seen = [], set()
