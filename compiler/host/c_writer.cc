@@ -55,17 +55,27 @@ void CWriter::open_step(std::string_view result, std::string_view name) {
 
 void CWriter::open_if(const Dim& condition) {
   open(fmt::format("if ({})", value(condition)));
-  open_scope();
+  Values recalled = std::move(scopes_.back().by_condition[condition]);
+  // What has been computed outside since then must outlast this scope.
+  std::erase_if(recalled, [&](const auto& entry) { return !values_.insert(entry).second; });
+  scopes_.push_back({.values = std::move(recalled), .condition = condition});
 }
 
 void CWriter::close_if() {
+  Scope closed = scopes_.back();
   close_scope();
+  scopes_.back().by_condition[closed.condition] = std::move(closed.values);
   close();
 }
 
 void CWriter::close_scope() {
-  for (const Dim& dim : scopes_.back()) values_.erase(dim);
+  for (const auto& [dim, slot] : scopes_.back().values) values_.erase(dim);
   scopes_.pop_back();
+}
+
+void CWriter::forget_values() {
+  values_.clear();
+  scopes_ = {Scope{}};
 }
 
 void CWriter::declare(const Dim& symbol) {
@@ -78,7 +88,7 @@ void CWriter::define(const Dim& symbol, std::string_view expression) {
   const std::string slot = fmt::format("d[{}]", reserve());
   line("{} = {};", slot, expression);
   values_.emplace(symbol, slot);
-  if (!scopes_.empty()) scopes_.back().push_back(symbol);
+  scopes_.back().values.emplace_back(symbol, slot);
 }
 
 std::string CWriter::value(const Dim& dim) {

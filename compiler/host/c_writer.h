@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ir/guard.h"
@@ -34,7 +35,7 @@ class CWriter {
   void open_step(std::string_view result, std::string_view name);
 
   // What is computed in a scope is forgotten at its end, as it must be if the code there may be
-  // skipped or repeated. An `if` is one.
+  // skipped or repeated. An `if` is one, but a later `if` on the same condition recalls it.
   void open_scope() { scopes_.emplace_back(); }
   void close_scope();
   void open_if(const Dim& condition);
@@ -54,12 +55,19 @@ class CWriter {
   // Returns a status if any arithmetic so far has passed 64 bits.
   void require_no_overflow();
   // Starts a sequence of steps that runs without those before it.
-  void forget_values() { values_.clear(); }
+  void forget_values();
 
   size_t slot_count() const { return slots_; }
   const std::string& code() const { return code_; }
 
  private:
+  using Values = std::vector<std::pair<Dim, std::string>>;
+  struct Scope {
+    Values values;
+    DimMap<Values> by_condition;  // Of the `if`s that have closed in it.
+    Dim condition;                // Of an `if`.
+  };
+
   std::string atom_expression(const Atom& atom);
   std::string sum_expression(const Dim& dim);
 
@@ -67,7 +75,7 @@ class CWriter {
   size_t depth_ = 0;
   size_t slots_ = 1;  // The first is the overflow flag.
   DimMap<std::string> values_;
-  std::vector<std::vector<Dim>> scopes_;
+  std::vector<Scope> scopes_ = {Scope{}};
 };
 
 }  // namespace fluorite

@@ -62,8 +62,7 @@ class HostCode {
     c_.open("static void initialize(fluorite_frame* frame)");
     call_each({start});
     for (const WrittenLaunch& launch : launches) {
-      call_each(launch.preparations);
-      call_each({launch.name});
+      call_each({launch.preparation, launch.name});
     }
     c_.close();
   }

@@ -84,12 +84,16 @@ std::vector<WrittenLaunch> LaunchWriter::write(std::span<const Launch> launches,
 }
 
 WrittenLaunch LaunchWriter::write_launch(const Launch& launch) {
-  WrittenLaunch written{.name = fmt::format("launch_{}", launch_count_++),
+  WrittenLaunch written{.preparation = fmt::format("prepare_{}", launch_count_), .name = fmt::format("launch_{}", launch_count_++),
                         .output = launch.calls.front().bound.buffers.front()};
   c_.line("// ---- {} ----", c_string(program_.buffers[written.output].name));
   c_.line("");
+  std::vector<Prepared> prepared;
+  c_.open_step("void", written.preparation);
+  for (const Call& call : launch.calls) prepared.push_back(prepare(call));
+  c_.close();
   std::vector<std::string> calls;
-  for (const Call& call : launch.calls) calls.push_back(write_call(call, written));
+  for (const Call& call : launch.calls) calls.push_back(write_call(call, prepared[calls.size()]));
 
   c_.open(fmt::format("static void {}(const fluorite_frame* frame)", written.name));
   c_.line("const int64_t* const d = frame->dims;");
@@ -104,22 +108,24 @@ WrittenLaunch LaunchWriter::write_launch(const Launch& launch) {
   return written;
 }
 
+LaunchWriter::Prepared LaunchWriter::prepare(const Call& call) {
+  Prepared prepared;
+  c_.open_if(call.when);
+  prepared.tasks = c_.value(call.tasks);
+  prepared.cost = c_.value(call.cost);
+  for (const Dim& argument : call.bound.arguments) prepared.arguments.push_back(c_.value(argument));
+  c_.close_if();
+  if (call.when != 1) prepared.tasks = fmt::format("{} ? {} : 0", c_.value(call.when), prepared.tasks);
+  return prepared;
+}
+
 // Gives the initializer of its fluorite_call.
-std::string LaunchWriter::write_call(const Call& call, WrittenLaunch& launch) {
+std::string LaunchWriter::write_call(const Call& call, const Prepared& prepared) {
   const size_t number = call_count_++;
-  const size_t tasks = c_.reserve(), cost = c_.reserve();
   std::vector<std::string> arguments = {"worker", "task"};
   for (size_t k = 1; k < call.bound.buffers.size(); ++k)
     arguments.push_back(fmt::format("&b{}", k));
-
-  c_.open_step("void", launch.preparations.emplace_back(fmt::format("prepare_{}", number)));
-  c_.line("d[{}] = d[{}] = 0;", tasks, cost);
-  c_.open_if(call.when);
-  c_.line("d[{}] = {};", tasks, c_.value(call.tasks));
-  c_.line("d[{}] = {};", cost, c_.value(call.cost));
-  for (const Dim& argument : call.bound.arguments) arguments.push_back(c_.value(argument));
-  c_.close_if();
-  c_.close();
+  std::ranges::copy(prepared.arguments, std::back_inserter(arguments));
   arguments.emplace_back("&b0");
 
   const std::string symbol = declare(call);
@@ -135,7 +141,7 @@ std::string LaunchWriter::write_call(const Call& call, WrittenLaunch& launch) {
   c_.line("{}({});", symbol, fmt::join(arguments, ", "));
   c_.close();
   c_.close();
-  return fmt::format("{{call_{}, d[{}], d[{}]}}", number, tasks, cost);
+  return fmt::format("{{call_{}, {}, {}}}", number, prepared.tasks, prepared.cost);
 }
 
 std::string LaunchWriter::declare(const Call& call) {

@@ -12,7 +12,7 @@ namespace fluorite {
 
 // The functions that were written for one launch.
 struct WrittenLaunch {
-  std::vector<std::string> preparations;  // Compute its arguments, and must have run before it.
+  std::string preparation;  // Computes its arguments, and must have run before it.
   std::string name;
   BufferId output = 0;
 };
@@ -34,8 +34,15 @@ class LaunchWriter {
   std::string segment(BufferId buffer) const;
 
  private:
+  // A call's values, as C expressions.
+  struct Prepared {
+    std::string tasks, cost;
+    std::vector<std::string> arguments;
+  };
+
   WrittenLaunch write_launch(const Launch& launch);
-  std::string write_call(const Call& call, WrittenLaunch& launch);
+  Prepared prepare(const Call& call);
+  std::string write_call(const Call& call, const Prepared& prepared);
   std::string declare(const Call& call);
 
   CWriter& c_;

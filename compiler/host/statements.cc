@@ -49,9 +49,7 @@ class StatementWriter {
     const std::vector<WrittenLaunch> launches =
         launches_.write(plan_.scheduled.launches_in(run.block), /*at_load=*/false);
     std::vector<std::string> preparations;
-    for (const WrittenLaunch& launch : launches) {
-      std::ranges::copy(launch.preparations, std::back_inserter(preparations));
-    }
+    for (const WrittenLaunch& launch : launches) preparations.push_back(launch.preparation);
     if (is_first) first_preparations_ = std::exchange(preparations, {});
 
     return function(fmt::format("block_{}", run.block), [&] {
