@@ -32,19 +32,19 @@ static fluorite_status* complete_options(fluorite_model_options* options) {
   return NULL;
 }
 
-// Replaces the model's weights with the first `bytes` of the payload.
 static fluorite_status* upload_weights(fluorite_model* model, const char* payload, size_t bytes) {
   block_release(&model->weights, model);
   TRY(block_reserve(&model->weights, model, bytes));
   return device_copy(model->device, model->weights.data, payload, bytes);
 }
 
-static fluorite_status* derive_weights(fluorite_model* model) {
+static fluorite_status* derive_weights(fluorite_model* model, const char* weights) {
   TRY(block_reserve(&model->derived, model, model->plan->derived_bytes));
   if (!model->plan->initialize) return NULL;
 
   fluorite_context* context = NULL;
   TRY(context_create(model, &context));
+  context->frame.weights = (char*)weights;
   fluorite_status* status = queue_begin(context->queue, NULL);
   if (!status) {
     model->plan->initialize(&context->frame);
@@ -59,10 +59,15 @@ static fluorite_status* set_up(fluorite_model* model, weights_file* file) {
   const fluorite_plan* plan = model->plan;
   TRY(weights_open(plan, &model->options, file));
   TRY(device_open(&model->options, &model->device));
-  TRY(upload_weights(model, file->payload, plan->weights_bytes));
-  TRY(derive_weights(model));
-  // An allocator cannot shrink a block, so the load-only tail goes by uploading the rest again.
-  if (plan->resident_bytes == plan->weights_bytes) return NULL;
+  // What only `initialize` reads need not be copied, if kernels can read it where it is.
+  if (is_on_host(model_device(model)) && (uintptr_t)file->payload % sizeof(double) == 0) {
+    TRY(derive_weights(model, file->payload));
+  } else {
+    TRY(upload_weights(model, file->payload, plan->weights_bytes));
+    TRY(derive_weights(model, model->weights.data));
+    // An allocator cannot shrink a block, so that part goes by uploading the rest again.
+    if (plan->resident_bytes == plan->weights_bytes) return NULL;
+  }
   return upload_weights(model, file->payload, plan->resident_bytes);
 }
 
