@@ -5,10 +5,8 @@
 
 #include "graph/onnx/function_body.h"
 #include "graph/onnx/schema.h"
-#include "graph/ops/arithmetic.h"
-#include "graph/ops/shape_rules.h"
-#include "graph/structure/composer.h"
 #include "graph/structure/operators.h"
+#include "graph/structure/part.h"
 
 namespace fluorite {
 namespace {
@@ -22,7 +20,8 @@ void adopt(const Node& whole, std::vector<Node>& nodes) {
 
 Results expand_function_body(Tracer& tracer, const OpView& op) {
   const Node& node = op.node();
-  OnnxGraph function = import_function_body(op, tracer.graph().opset, stem_of(tracer.graph(), node));
+  OnnxGraph function =
+      import_function_body(op, tracer.graph().opset, stem_of(tracer.graph(), node));
   adopt(node, function.nodes);
 
   std::vector<ValueId> arguments;
@@ -38,32 +37,6 @@ Results expand_function_body(Tracer& tracer, const OpView& op) {
     if (op.has_output(k)) results[k] = std::get<ValueId>(inner.meaning(*next++));
   }
   return results;
-}
-
-enum RangeInput : uint8_t { kStart, kLimit, kDelta };
-
-bool has_floats_that_vary(const OpView& op) {
-  return op.input_type(kStart).element.is_float() &&
-         !(op.number(kStart) && op.number(kLimit) && op.number(kDelta));
-}
-
-// The host reads its length back, and it is then a Range of integers.
-Results expand_real_range(Tracer& tracer, const OpView& op) {
-  Composer c(tracer, op.node());
-  const auto scalar = [&](size_t input, DType type) {
-    require_single_element(op, input);
-    return c.cast(c.reshape(op.node().input(input), {}), type);
-  };
-  const ValueId distance = c("Sub", {scalar(kLimit, kFloat64), scalar(kStart, kFloat64)});
-  const ValueId length = c("Ceil", {c("Div", {distance, scalar(kDelta, kFloat64)})});
-  // Any Range that does not end is too long, even if its length is NaN.
-  const ValueId too_long = c.like(length, kMaxElements + 1.0);
-  const ValueId bounded = c("Where", {c("Less", {length, too_long}), c("Relu", {length}), too_long});
-  const ValueId steps = c("Range", {c.integer(0), c.cast(bounded, kInt64), c.integer(1)});
-
-  const DType type = op.input_type(kStart).element, real = working_type(type);
-  const ValueId travelled = c("Mul", {c.cast(steps, real), scalar(kDelta, real)});
-  return {c.cast(c("Add", {scalar(kStart, real), travelled}), type)};
 }
 
 constexpr CompositeDef kOps[] = {

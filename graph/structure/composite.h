@@ -42,6 +42,9 @@ Results expand_determinant(Tracer& tracer, const OpView& op);
 Results expand_einsum(Tracer& tracer, const OpView& op);
 Results expand_gru(Tracer& tracer, const OpView& op);
 Results expand_lstm(Tracer& tracer, const OpView& op);
+Results expand_real_range(Tracer& tracer, const OpView& op);
 Results expand_rnn(Tracer& tracer, const OpView& op);
+
+bool has_floats_that_vary(const OpView& range);
 
 }  // namespace fluorite
