@@ -48,6 +48,16 @@ int64_t constant_part(const Dim& dim) {
   return dim.terms().empty() ? 0 : as_dim(dim.terms().back()).constant().value_or(0);
 }
 
+// How often a constant divisor goes into each positive coefficient.
+Dim whole_part(const Dim& dividend, const Dim& divisor) {
+  Dim whole = 0;
+  const int64_t by = divisor.constant().value_or(0);
+  for (const Term& term : dividend.terms()) {
+    if (by > 0 && term.coefficient >= by) whole += as_dim({term.coefficient / by, term.factors});
+  }
+  return whole;
+}
+
 bool contains(const Dim& dim, const Atom& atom) {
   return std::ranges::any_of(atoms_of(dim), [&](const AtomPtr& other) { return *other == atom; });
 }
@@ -162,9 +172,13 @@ Shape Facts::simplify(const Shape& shape) const {
 Dim Facts::simplify_atom(const AtomPtr& atom) const {
   const std::vector<Dim>& args = atom->args;
   switch (atom->kind) {
-    case Kind::kFloorDiv:
-      if (is_non_negative(args[0]) && is_non_negative(args[1] - 1 - args[0])) return 0;
+    case Kind::kFloorDiv: {
+      const Dim quotient = whole_part(args[0], args[1]), rest = args[0] - quotient * args[1];
+      if (is_non_negative(rest) && is_non_negative(args[1] - 1 - rest)) return quotient;
+      if (quotient != 0 && is_non_negative(args[0]) && is_non_negative(args[1] - 1 - args[0]))
+        return 0;
       break;
+    }
     case Kind::kMin:
     case Kind::kMax:
       return simplify_extremum(atom);

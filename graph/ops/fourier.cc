@@ -53,13 +53,13 @@ Shape radices_of(const OpView& op, const Dim& length) {
 // takes part `from` to part `to` with the weight in row 1 + to - from.
 Array roots_of_unity(const OpView& op, DType type, const Dim& length, Direction direction) {
   const Dim lead = direction == Direction::kForward ? Dim::axis(0) : 2 - Dim::axis(0);
-  // In quarter turns over the length, which keeps the zeros exact.
   const Scalar angle = Scalar::of(4 * Dim::axis(1) + lead * length), half = Scalar::of(2 * length);
   const Scalar radians =
       cast(kFloat64, angle) / cast(kFloat64, half) * Scalar::constant(kFloat64, std::numbers::pi);
-  const Scalar sine = select(apply(Op::kEqual, apply(Op::kMod, angle, half), Scalar::of(0)),
-                             like(radians, 0), apply(Op::kSin, radians));
-  return op.tabulate({3, length}, cast(type, sine));
+  // Its zeros are left as about 1e-16. Were they exact, some bins of a steady signal would cancel
+  // to exactly 0 + 0i, and exporters spell a phase as Atan(Div(imaginary, real)), which is then
+  // NaN.
+  return op.tabulate({3, length}, cast(type, apply(Op::kSin, radians)));
 }
 
 // Transforms the columns of `data`, whose axes are the part, the position and the column. The

@@ -10,8 +10,14 @@
 namespace fluorite {
 namespace {
 
-int64_t parts_of_signal(const OpView& op) {
+// PyTorch's exporter leaves out the last axis of a real signal for STFT.
+Shape signal_shape(const OpView& op) {
   const Shape shape = op.input_shape(0);
+  return op.node().origin.op_type == "STFT" && shape.size() == 2 ? join({shape, {1}}) : shape;
+}
+
+int64_t parts_of_signal(const OpView& op) {
+  const Shape shape = signal_shape(op);
   const int64_t parts = shape.size() < 2 ? 0 : shape.back().constant().value_or(0);
   op.require(parts == 1 || parts == 2, {"the signal has the shape {}", {shape}},
              "end it with a fixed axis of 1 for real numbers, or of 2 for complex ones");
@@ -109,12 +115,12 @@ Dim frame_length(const OpView& op) {
 }
 
 TensorType stft_type(const OpView& op) {
-  const TensorType signal = op.input_type(0);
+  const TensorType signal{op.input_type(0).element, signal_shape(op)};
   op.require(signal.rank() == 3, {"the signal has the shape {}", {signal.shape}},
              "give it the axes [batch, samples, 1 or 2]");
   const bool is_one_sided = op.flag("onesided", true);
-  op.require(parts_of_signal(op) == 1 || !is_one_sided, "it is one-sided, but its signal is complex",
-             "set 'onesided' to 0");
+  op.require(parts_of_signal(op) == 1 || !is_one_sided,
+             "it is one-sided, but its signal is complex", "set 'onesided' to 0");
   const Dim length = frame_length(op), &samples = signal.shape[1];
   if (op.has_input(kWindow)) require_shape(op, kWindow, {length});
   op.require(both(less(0, length), at_most(length, samples)),
@@ -129,7 +135,7 @@ Scalar stft_element(const OpView& op, const Index& at) {
   const TensorType type = op.output_type();
   const Dim part = Dim::axis(0), position = Dim::axis(1);
   const Dim start = Dim::axis(3) * op.dims(kStep).front();
-  Scalar sample = widen(op.load(0, {Dim::axis(2), start + position, part}));
+  Scalar sample = widen(op.load_as(0, signal_shape(op), {Dim::axis(2), start + position, part}));
   if (op.has_input(kWindow)) sample = sample * widen(op.load(kWindow, {position}));
   const Signals frames{.value = sample,
                        .parts = parts_of_signal(op),
@@ -168,8 +174,7 @@ Scalar mel_element(const OpView& op, const Index& at) {
   const Scalar foot = select(bin < peak, corners({at[1]}), corners({at[1] + 2}));
   const Scalar height = select(apply(Op::kEqual, foot, peak), like(bin, 0),
                                max(like(bin, 0), (bin - foot) / (peak - foot)));
-  return cast(op.output_type().element,
-              select(apply(Op::kEqual, bin, peak), like(bin, 1), height));
+  return cast(op.output_type().element, select(apply(Op::kEqual, bin, peak), like(bin, 1), height));
 }
 
 constexpr OpDef kOps[] = {
