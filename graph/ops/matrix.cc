@@ -111,10 +111,10 @@ Stage contraction(const OpView& op, const Product& p, const Finish& finish) {
   return stage;
 }
 
-// Lanes run along the columns of a contraction, so a single column is a dot product for each row.
-// So is a single row that meets columns which are stored as rows.
+// A contraction copies its operands into tiles, to use each element many times. Where one factor is
+// a vector, each element of the other is used once.
 Stage multiply(const OpView& op, const Product& p, const Finish& finish) {
-  const bool is_vector = p.columns == 1 || (p.rows == 1 && p.is_right_transposed);
+  const bool is_vector = p.columns == 1 || p.rows == 1;
   return is_vector ? dot_products(op, p, finish) : contraction(op, p, finish);
 }
 

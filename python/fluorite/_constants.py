@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import onnx
 
-# The compiler's refusals of what it could do with a constant all say this.
-_NEEDS_A_CONSTANT = re.compile(r"compile time|\bconstant\b")
+# The compiler's refusals of what it could do with a constant all say one of these.
+_NEEDS_A_CONSTANT = re.compile(r"compile time|\bconstants?\b|--dim")
 # Axes, scales and switches are short. Anything longer is data.
 _MOST_ELEMENTS = 64
 

@@ -16,7 +16,7 @@ Compile = Callable[[onnx.ModelProto], fluorite.Model]
 
 def is_plain(value: onnx.ValueInfoProto) -> bool:
     """Whether the compiler takes it as an input."""
-    return value.type.tensor_type.HasField("shape")
+    return bool(value.type.tensor_type.HasField("shape"))
 
 
 def form_of(value: Any) -> Hashable:
@@ -56,7 +56,7 @@ class FlatModel:
         self._compiled = compile(self._giving(names)) if names else None
 
     def run(self, feeds: Mapping[str, Any]) -> list[Any]:
-        tensors = {}
+        tensors: dict[str, Any] = {}
         for name, value in feeds.items():
             if isinstance(value, list):
                 tensors |= {_part(name, k): tensor for k, tensor in enumerate(value)}

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 
-from builder import TRIALS, fixed, require, require_not_empty
+from builder import TRIALS, fixed, require_not_empty
 from control import SHAPE_STEPS, enclose, variation
 from normalization import EPSILON, real_operand
 from operands import axes_of, axis_of, count_or, integer_list

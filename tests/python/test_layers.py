@@ -1,4 +1,4 @@
-"""Operators that are compiled as other operators. Each model has many nodes and symbolic shapes."""
+"""Gemm, normalizations and composite operators. Each model has many nodes and symbolic shapes."""
 
 import itertools
 
@@ -67,6 +67,72 @@ def target(request):
 
 
 every_target = pytest.mark.parametrize("target", TARGETS, indirect=True)
+
+
+def standardized(x, axes, epsilon=1e-5):
+    x = x.astype(np.float64)
+    return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + epsilon)
+
+
+@every_target
+def test_normalizations_far_from_zero(target):
+    """Here E[x^2] - E[x]^2 would have no right digit."""
+    b = Bench()
+    x, scale, bias, row = b.input("N", 4, "L"), b.input(4), b.input(4), b.input("L")
+    b.node("LayerNormalization", x, row)
+    b.node("GroupNormalization", x, scale, bias, num_groups=2)
+    b.node("InstanceNormalization", x, scale, bias)
+    b.node("MeanVarianceNormalization", x, axes=[0, 2])
+
+    compiled = fluorite.compile(b.model(), target)
+    for n, length in ((2, 37), (1, 3000)):
+        feeds = b.feeds(N=n, L=length)
+        data = feeds[x] = feeds[x] + np.float32(2000)
+        groups = standardized(data.reshape(n, 2, -1), 2).reshape(data.shape)
+        affine = [
+            y * feeds[scale][:, None] + feeds[bias][:, None]
+            for y in (groups, standardized(data, 2))
+        ]
+        wanted = [standardized(data, 2) * feeds[row], *affine, standardized(data, (0, 2), 0)]
+        # A float32 mean may be off by a few units of 2**-13, and the deviation is about 0.58.
+        np.testing.assert_allclose(list(compiled.run(feeds).values()), wanted, 0, 2**-9)
+
+
+@every_target
+def test_softmax_and_gemm(target, open_in_ort):
+    b = Bench(opset=11)  # Its softmaxes flatten.
+    x, rows = b.input("N", 3, "L"), b.input("N", 9)
+    for op in ("Softmax", "LogSoftmax", "Hardmax"):
+        b.node(op, x)
+    b.node("Gemm", rows, b.constant(21, 9), b.constant(21), transB=1, alpha=0.5)
+    b.node("Gemm", b.input(9, 1), b.input("L", 9), b.constant(), transA=1, transB=1, beta=2.0)
+
+    compiled, oracle = fluorite.compile(b.model(), target), open_in_ort(b.model())
+    for n, length in ((1, 1), (5, 37)):
+        feeds = b.feeds(N=n, L=length)
+        feeds[x] = 10 * feeds[x] + np.float32(1000)
+        feeds[x][0, 0] = np.finfo(np.float32).min
+        assert_agree(compiled.run(feeds), oracle(feeds))
+
+
+def test_range_of_floats_that_vary():
+    b = Bench()
+    names = [b.input() for _ in range(3)]
+    (y,) = b.node("Range", *names)
+    compiled = fluorite.compile(b.model())
+
+    def run(*numbers):
+        return compiled.run(dict(zip(names, np.array(numbers, np.float32), strict=True)))[
+            y
+        ].tolist()
+
+    assert run(1, 2.25, 0.5) == [1, 1.5, 2]
+    assert run(1, -1, -1) == [1, 0]
+    assert run(1, 0, 1) == []
+    for endless in ((0, 1, 0), (0, np.nan, 1)):
+        with pytest.raises(fluorite.Error):
+            run(*endless)
+
 
 HIDDEN, WIDTH = 5, 3
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
