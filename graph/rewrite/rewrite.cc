@@ -8,6 +8,7 @@
 
 #include "graph/body.h"
 #include "graph/rewrite/admission.h"
+#include "graph/rewrite/masks.h"
 #include "graph/rewrite/rules/families.h"
 #include "graph/rewrite/worklist.h"
 #include "graph/unique_names.h"
@@ -17,6 +18,10 @@ namespace {
 
 // How many consumers away from a value the root of a pattern that contains it may be.
 constexpr int kPatternDepth = 3;
+
+bool is_disabled(std::string_view name, const RewriteOptions& options) {
+  return options.disabled.contains(kAllRules) || options.disabled.contains(name);
+}
 
 class Driver {
  public:
@@ -37,11 +42,9 @@ class Driver {
   const std::vector<const Rule*>& rules_for(const std::string& op_type) {
     const auto [entry, is_new] = rules_.try_emplace(op_type);
     if (!is_new) return entry->second;
-    const auto& disabled = options_.disabled;
     for (const auto family : kRuleFamilies) {
       for (const Rule& rule : family()) {
-        const bool is_on =
-            rule.is_required || !(disabled.contains(kAllRules) || disabled.contains(rule.name));
+        const bool is_on = rule.is_required || !is_disabled(rule.name, options_);
         if (is_on && (options_.is_for_export || !rule.is_for_export) &&
             (rule.root.empty() || rule.root == op_type))
           entry->second.push_back(&rule);
@@ -174,6 +177,12 @@ Rewritten rewrite(Graph graph, const RewriteOptions& options) {
   UniqueNames names;
   for (const Value& value : graph.values) names.claim(value.name);
   rewrite_scope(graph, options, names, false, firings);
+  // After the rules, which leave less between a gather and its scatter.
+  if (!options.is_for_export && !is_disabled(kMaskToWhere, options)) {
+    const std::vector<Firing> lifted = turn_masks_to_wheres(graph);
+    std::ranges::copy(lifted, std::back_inserter(firings));
+    if (!lifted.empty()) rewrite_scope(graph, options, names, false, firings);
+  }
   return {.graph = std::move(graph), .firings = std::move(firings)};
 }
 
@@ -186,6 +195,7 @@ std::vector<std::string> optional_rule_names() {
       }
     }
   }
+  names.emplace_back(kMaskToWhere);
   return names;
 }
 

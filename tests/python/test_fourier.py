@@ -55,3 +55,16 @@ def test_prime_length_and_one_of_three_factors(parse, length):
     assert_is_spectrum(
         model.run({"x": x[..., None]})["y"], np.fft.rfft(x.astype(np.float64), length)
     )
+
+
+def test_steady_signal_has_a_phase_in_every_bin(parse):
+    model = fluorite.compile(
+        parse("""g (float[N, L] x, float[20] window) => (float[N, ?, 11, 2] y) <int64 step = {5}> {
+          y = STFT (x, step, window)
+        }""")
+    )
+    window = np.hanning(21)[:-1].astype(np.float32)
+    x = np.random.default_rng(0).normal(size=(1000, 1)).astype(np.float32).repeat(20, 1)
+    y = model.run({"x": x, "window": window})["y"]
+    assert_is_spectrum(y, np.fft.rfft(x[:, None].astype(np.float64) * window))
+    assert y.any(axis=-1).all()

@@ -1,5 +1,7 @@
 """Operators whose positions or extents come from data, on both targets, against ONNX Runtime."""
 
+import json
+import subprocess
 from math import erf
 
 import numpy as np
@@ -41,6 +43,16 @@ def build(open_in_ort, request, target):
                 np.testing.assert_array_equal(actual[name], wanted, name, strict=True)
 
     return Built
+
+
+@pytest.fixture
+def explain(parse, tmp_path):
+    def explain(text, target):
+        onnx.save(parse(text), tmp_path / "model.onnx")
+        command = ["fluorite", "explain", tmp_path / "model.onnx", "--json", "--target", target]
+        return json.loads(subprocess.check_output(command))
+
+    return explain
 
 
 def test_gathers_check_their_indices(build):
@@ -173,3 +185,41 @@ def test_random_numbers(build):
 
     for wanted, again in [(first, model.run(feeds, seed=7)), (second, model.run(feeds))]:
         np.testing.assert_equal(again, wanted)
+
+
+MASKED = """g (float[N, M] x, float[N, M, 3] table, float[K] other) => (float[N, M] y)
+    <float zero = {0}, int64[1] last = {-1}, int64 first = {0}> {
+    mask = Greater(x, zero)
+    found = NonZero(mask)
+    at = Transpose(found)
+    kept = GatherND(x, at)
+    rows = GatherND(table, at)
+    %s
+    y = ScatterND(x, at, changed) }"""
+LOOKUP = """column = Cast <to = 7> (kept)
+    columns = Unsqueeze(column, last)
+    picked = GatherElements <axis = 1> (rows, columns)
+    changed = Squeeze(picked, last)"""
+
+
+def test_masked_rows_need_no_count(build, explain, target):
+    assert not any("bind" in step for step in explain(MASKED % LOOKUP, target)["control_flow"])
+    model = build(MASKED % LOOKUP)
+    for n, m in [(1, 1), (0, 2), (5, 19)]:
+        # The rows that are left out hold indices that are out of range.
+        model.check(x=numbers(n, m).clip(max=2), table=numbers(n, m, 3), other=numbers(1))
+    with pytest.raises(fluorite.Error, match="index 3 is outside"):
+        model.run({"x": np.float32([[3]]), "table": numbers(1, 1, 3), "other": numbers(1)})
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "changed = CumSum(kept, first)",
+        "sum = ReduceSum(kept)  changed = Sub(kept, sum)",
+        "size = Size(kept)  count = Cast <to = 1> (size)  changed = Mul(kept, count)",
+        "changed = Identity(other)",
+    ],
+)
+def test_masked_rows_that_depend_on_the_others_keep_their_count(explain, nodes, target):
+    assert any("bind" in step for step in explain(MASKED % nodes, target)["control_flow"])
