@@ -62,7 +62,7 @@ onnx::FunctionProto build_body(const OpView& op, const onnx::OpSchema& schema,
   } catch (const std::runtime_error& error) {
     cause = error.what();
   }
-  op.reject({.cause = cause, .remedy = "make the node follow the operator's specification"});
+  op.reject({.cause = cause, .remedy = "make the node follow the operator's specification, and fix its weights' extents"});
 }
 
 // A body need not define these.
