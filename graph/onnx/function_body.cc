@@ -1,5 +1,6 @@
 #include "graph/onnx/function_body.h"
 
+#include <onnx/defs/attr_proto_util.h>
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
@@ -31,6 +32,20 @@ onnx::NodeProto with_defaults(onnx::NodeProto call, const onnx::OpSchema& schema
   return call;
 }
 
+// ONNX inlines an initializer by way of text, which fails unless its name is an identifier.
+void make_initializers_nodes(onnx::GraphProto& graph) {
+  NodeProtos nodes;
+  for (const onnx::TensorProto& tensor : graph.initializer()) {
+    onnx::NodeProto& constant = *nodes.Add();
+    constant.set_op_type("Constant");
+    constant.add_output(tensor.name());
+    *constant.add_attribute() = onnx::MakeAttribute("value", tensor);
+  }
+  nodes.MergeFrom(graph.node());
+  graph.mutable_node()->Swap(&nodes);
+  graph.clear_initializer();
+}
+
 std::vector<onnx::TypeProto> input_types(const OpView& op) {
   std::vector<onnx::TypeProto> types(op.input_count());
   for (size_t k = 0; k < types.size(); ++k) {
@@ -59,7 +74,7 @@ onnx::FunctionProto build_body(const OpView& op, const onnx::OpSchema& schema,
     const int version =
         newest_up_to(op.opset(), schema.context_dependent_function_opset_versions());
     if (schema.BuildContextDependentFunction(context, body, version)) return body;
-  } catch (const std::runtime_error& error) {
+  } catch (const std::exception& error) {
     cause = error.what();
   }
   op.reject({.cause = cause, .remedy = "make the node follow the operator's specification, and fix its weights' extents"});
@@ -95,6 +110,9 @@ OnnxGraph import_function_body(const OpView& op, int opset, const std::string& s
       *onnx::OpSchemaRegistry::Schema(node.origin.op_type, node.opset, node.domain);
   onnx::NodeProto call = with_defaults(*node.proto, schema);
   call.set_name(stem);
+  for (onnx::AttributeProto& attribute : *call.mutable_attribute()) {
+    if (attribute.has_g()) make_initializers_nodes(*attribute.mutable_g());
+  }
   // A local function's caller may have left out what the node names.
   for (int k = 0; k < call.input_size(); ++k) {
     call.set_input(k, op.has_input(k) ? "input " + std::to_string(k) : "");
