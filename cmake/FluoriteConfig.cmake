@@ -15,23 +15,31 @@ if(NOT TARGET Fluorite::fluorite)
   unset(_fluorite_prefix)
 endif()
 
-# fluorite_add_library(NAME MODEL file [TARGET target] [DIMS N=1:4:64 ...] [DEPENDS file ...])
+# fluorite_add_library(NAME MODEL file [TARGET target] [DIMS N=1:4:64 ...]
+#                      [TUNING file | SCHEDULER name] [DEPENDS file ...])
 #
 # Compiles the model at build time. Linking to NAME gives NAME.h and the static archive. The target's
 # property FLUORITE_WEIGHTS is the weights file, and FLUORITE_DIR the folder of all that is written.
 # DEPENDS lists other files that the model reads, such as its external data.
 function(fluorite_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;TARGET" "DIMS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;TARGET;TUNING;SCHEDULER" "DIMS;DEPENDS")
   if(NOT arg_MODEL OR arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "usage: fluorite_add_library(NAME MODEL file [TARGET target] "
-                        "[DIMS dim...] [DEPENDS file...])")
+                        "[DIMS dim...] [TUNING file | SCHEDULER name] [DEPENDS file...])")
   endif()
   string(MAKE_C_IDENTIFIER "${name}" identifier)
   cmake_path(ABSOLUTE_PATH arg_MODEL NORMALIZE)
   if(NOT arg_TARGET)
     set(arg_TARGET host)
   endif()
-  list(TRANSFORM arg_DIMS PREPEND --dim=)
+  list(TRANSFORM arg_DIMS PREPEND --dim= OUTPUT_VARIABLE options)
+  if(arg_TUNING)
+    cmake_path(ABSOLUTE_PATH arg_TUNING NORMALIZE)
+    list(APPEND options "--tuning=${arg_TUNING}")
+  endif()
+  if(arg_SCHEDULER)
+    list(APPEND options "--scheduler=${arg_SCHEDULER}")
+  endif()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.fluorite")
   set(archive "${folder}/lib${identifier}.a")
@@ -40,8 +48,8 @@ function(fluorite_add_library name)
     OUTPUT "${archive}" "${folder}/${identifier}.h" "${weights}"
     BYPRODUCTS "${folder}/fluorite.h" "${folder}/lib${identifier}.so"
     COMMAND Fluorite::fluorite compile "${arg_MODEL}" -o "${folder}" --name=${identifier}
-            --target=${arg_TARGET} ${arg_DIMS}
-    DEPENDS "${arg_MODEL}" ${arg_DEPENDS} "$<TARGET_FILE:Fluorite::fluorite>"
+            --target=${arg_TARGET} ${options}
+    DEPENDS "${arg_MODEL}" ${arg_TUNING} ${arg_DEPENDS} "$<TARGET_FILE:Fluorite::fluorite>"
     COMMENT "Compiling ONNX model ${name}"
     VERBATIM)
   add_custom_target(${name}_compile ALL DEPENDS "${archive}")

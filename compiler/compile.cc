@@ -9,6 +9,7 @@
 #include "graph/import.h"
 #include "graph/lower.h"
 #include "ir/error.h"
+#include "schedules/autoschedulers/attempt.h"
 #include "schedules/plain.h"
 
 namespace fluorite {
@@ -58,6 +59,32 @@ Plan plan_kernels(const OnnxGraph& model, const Options& options) {
           .scheduled = {.program = std::move(fused.program)}};
 }
 
+Plan schedule_kernels(Plan plan, const Options& options) {
+  tune::AppliedRecords records(options.tuning, plan.machine);
+  KernelScheduler& scheduler =
+      options.disabled.contains(kFastSchedules) ? schedule_plainly : scheduler_for(plan.machine);
+  const Knobs autoscheduler =
+      options.scheduler.empty() ? Knobs() : parse_autoscheduler(options.scheduler, plan.machine);
+  std::vector<Objection> objections;
+  plan.scheduled =
+      schedule(std::move(plan.scheduled.program), [&](const Kernel& kernel, Program& program) {
+        std::vector<Launch> launches =
+            schedule_variants(scheduler, kernel, program, plan.machine, records.usable());
+        if (autoscheduler.empty() || program.runs_at_load(kernel)) return launches;
+        const std::string cause =
+            add_attempt(launches.back(), 1, autoscheduler, program, plan.machine);
+        if (!cause.empty()) objections.push_back({subject_of(launches.back(), program), cause});
+        return launches;
+      });
+  std::ranges::move(drop_failed_attempts(plan, options.scheduler_seconds),
+                    std::back_inserter(objections));
+
+  records.report_unused();
+  for (const auto& [subject, cause] : objections)
+    fmt::println(stderr, "note: {} keeps its general schedule: {}", subject, cause);
+  return plan;
+}
+
 }  // namespace
 
 std::vector<std::string> names_to_disable() {
@@ -73,15 +100,7 @@ Plan plan(const Options& options) {
 Plan plan(const OnnxGraph& model, const Options& options) {
   const PassRunner run(options.trace);
   Plan plan = plan_kernels(model, options);
-  tune::AppliedRecords records(options.tuning, plan.machine);
-  KernelScheduler& scheduler =
-      options.disabled.contains(kFastSchedules) ? schedule_plainly : scheduler_for(plan.machine);
-  plan.scheduled =
-      run("schedule", schedule, std::move(plan.scheduled.program),
-          [&](const Kernel& kernel, Program& program) {
-            return schedule_variants(scheduler, kernel, program, plan.machine, records.usable());
-          });
-  records.report_unused();
+  plan = run("schedule", schedule_kernels, std::move(plan), options);
   // After scheduling, which adds buffers of its own.
   plan.memory = run("memory", plan_memory, plan.scheduled);
   return plan;

@@ -18,7 +18,9 @@ struct Options {
   std::vector<DimRange> dims;
   std::set<std::string, std::less<>> disabled;  // Of names_to_disable().
   std::optional<int64_t> replicas;
-  std::filesystem::path tuning;  // Empty for none.
+  std::filesystem::path tuning;      // Empty for none.
+  std::string scheduler;             // One of Halide's and its parameters, or empty.
+  unsigned scheduler_seconds = 120;  // For each kernel.
   bool trace = false;
 };
 
@@ -28,7 +30,7 @@ std::vector<std::string> names_to_disable();
 // The model's kernels, before they are scheduled.
 Program fused_program(const Options& options);
 
-// Makes every decision, and generates no code.
+// Makes every decision, and generates no code but an autoscheduler's.
 Plan plan(const Options& options);
 // The same for `model`, in place of the file that the options name.
 Plan plan(const OnnxGraph& model, const Options& options);

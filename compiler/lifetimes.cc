@@ -45,11 +45,8 @@ class Timeline {
   void walk_block(BlockId block, bool is_nested) {
     for (const Launch& launch : scheduled_.launches_in(block)) {
       if (program_.runs_at_load(launch.kernel)) continue;
-      std::vector<BufferId> buffers;
-      for (const Call& call : launch.calls) {
-        std::ranges::copy(call.bound.buffers, std::back_inserter(buffers));
-      }
-      step(std::move(buffers), is_nested);
+      const std::set<BufferId> buffers = launch.buffers();
+      step({buffers.begin(), buffers.end()}, is_nested);
     }
   }
 

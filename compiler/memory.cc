@@ -13,14 +13,6 @@ namespace {
 
 using Role = Buffer::Role;
 
-std::set<BufferId> buffers_of(const Launch& launch) {
-  std::set<BufferId> buffers;
-  for (const Call& call : launch.calls) {
-    buffers.insert(call.bound.buffers.begin(), call.bound.buffers.end());
-  }
-  return buffers;
-}
-
 // The host code makes the same check of sizes that are symbolic.
 void check_size(const Buffer& buffer) {
   if (buffer.size.constant().value_or(0) <= kMaxElements) return;
@@ -35,7 +27,7 @@ void place_constants(const ScheduledProgram& scheduled, MemoryPlan& plan) {
   std::set<BufferId> in_runs, at_load;
   for (const Port& input : program.inputs) in_runs.insert(input.buffer);
   for (const Launch& launch : scheduled.launches) {
-    (program.runs_at_load(launch.kernel) ? at_load : in_runs).merge(buffers_of(launch));
+    (program.runs_at_load(launch.kernel) ? at_load : in_runs).merge(launch.buffers());
   }
   for_each_statement(program.statements, [&](const Statement& statement) {
     for (const BufferId id : buffers_of(statement)) in_runs.insert(id);

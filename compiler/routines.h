@@ -22,6 +22,19 @@ std::vector<std::string> listing_names();
 
 // The name of the C function that `call` calls. Calls that can share code get the same one.
 std::string routine_symbol(const Call& call, const Machine& machine);
+std::string routine_symbol(const Autoscheduled& attempt, const Machine& machine);
+
+// "the kernel for 'y'"
+std::string subject_of(const Launch& launch, const Program& program);
+
+// Why a kernel has no attempt.
+struct Objection {
+  std::string subject, cause;
+};
+
+// Runs the autoscheduler of each attempt, in a process of its own and for at most `seconds`, and
+// leaves what it makes in the cache.
+std::vector<Objection> drop_failed_attempts(Plan& plan, unsigned seconds);
 
 // Compiles each distinct routine that is not in the cache, in a worker process of its own: Halide's
 // output then depends on nothing that was compiled before, and LLVM cannot take this process down.

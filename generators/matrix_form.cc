@@ -63,14 +63,13 @@ Placement place(const Stage& contraction, size_t k, bool may_join, NewAxes& axes
 
   // A phase by itself can count its cells from its own first output.
   const Dim phase = axes.phase.take(stride), offset = floor_mod(phase - window.pad, stride);
-  const Dim tap = floor_mod(floor_div(phase, phases.spacing) * phases.inverse, phases.tap_step) +
-                  nth * phases.tap_step;
+  const Dim tap = phases.tap(phase, nth);
   return {.cells = ceil_div(outputs, stride),
           .output = cell * stride + offset,
           .input = cell + floor_div(window.pad + offset, stride) -
                    floor_div(tap * window.dilation, stride),
           .tap = tap,
-          .has_tap = both(equal(floor_mod(phase, phases.spacing), 0), less(tap, taps))};
+          .has_tap = phases.has_tap(phase, nth)};
 }
 
 // Inside the sum, the reduced axes are known to be in range too.

@@ -14,6 +14,14 @@ Phases::Phases(const Window& window, int64_t taps)
   while (inverse * (dilation / spacing) % tap_step != 1 % tap_step) ++inverse;
 }
 
+Dim Phases::tap(const Dim& phase, const Dim& nth) const {
+  return floor_mod(floor_div(phase, spacing) * inverse, tap_step) + nth * tap_step;
+}
+
+Dim Phases::has_tap(const Dim& phase, const Dim& nth) const {
+  return both(equal(floor_mod(phase, spacing), 0), less(tap(phase, nth), taps));
+}
+
 Dim first_cell(const Stage& contraction, size_t window) {
   const Window& along = contraction.sum().windows[window];
   return floor_div(along.pad, along.stride);

@@ -19,6 +19,9 @@ struct Phases {
   int64_t inverse;   // Phase p's first tap is p / spacing * inverse % tap_step.
 
   int64_t taps_per_phase() const { return (taps + tap_step - 1) / tap_step; }  // At most.
+  // The `nth` of a phase's taps, and whether it has so many.
+  Dim tap(const Dim& phase, const Dim& nth) const;
+  Dim has_tap(const Dim& phase, const Dim& nth) const;
   // The farthest that an output reads back, in cells.
   int64_t halo() const { return (taps - 1) * dilation / stride; }
 };

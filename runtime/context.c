@@ -141,3 +141,7 @@ void fluorite_report(const fluorite_frame* frame, const char* kernel) {
   if (options->after_kernel && queue_wait(context->queue))
     options->after_kernel(options->user, kernel);
 }
+
+bool fluorite_attempt(const fluorite_frame* frame, fluorite_pipeline* pipeline) {
+  return queue_attempt(context_of(frame)->queue, frame, pipeline);
+}

@@ -31,6 +31,7 @@ fluorite_status* queue_begin(queue* self, void* stream);
 void queue_copy(queue* self, void* to, const void* from, size_t bytes);
 void queue_launch(queue* self, const fluorite_frame* frame, const fluorite_call* calls,
                   size_t count);
+bool queue_attempt(queue* self, const fluorite_frame* frame, fluorite_pipeline* pipeline);
 // Returns whether all work so far has finished without failing.
 bool queue_wait(queue* self);
 fluorite_status* queue_end(queue* self);

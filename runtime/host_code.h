@@ -46,7 +46,7 @@ static inline void dim_swap(int64_t* a, int64_t* b) {
   *b = first;
 }
 
-// Has the layout of halide_buffer_t. Routines index flat memory, and check nothing.
+// Has the layout of halide_buffer_t. Ordinary routines index flat memory, and check nothing.
 typedef struct routine_buffer {
   void* device;
   const void* device_interface;
@@ -62,6 +62,14 @@ static inline routine_buffer flat_buffer(void* data) {
   static const int32_t whole[] = {0, INT32_MAX, 1, 0};
   return (routine_buffer){
       .device = data, .host = data, .rank = 1, .min_extent_stride_flags = whole};
+}
+
+// For an attempt, which checks all of it. `type` is the bits of a halide_type_t.
+static inline routine_buffer array_buffer(void* data, int64_t offset_bytes, uint32_t type,
+                                          int32_t rank, const int32_t* shape) {
+  char* first = (char*)data + offset_bytes;
+  return (routine_buffer){
+      .device = first, .host = first, .type = type, .rank = rank, .min_extent_stride_flags = shape};
 }
 
 #endif  // FLUORITE_HOST_CODE_H_

@@ -51,6 +51,13 @@ void fluorite_launch(const fluorite_frame* frame, const fluorite_call* calls, si
 // Tells a caller who is profiling that a run has launched `kernel`.
 void fluorite_report(const fluorite_frame* frame, const char* kernel);
 
+// Calls an autoscheduled pipeline, with `worker` as its `user_context`, and returns its result.
+typedef int fluorite_pipeline(const fluorite_frame* frame, void* worker);
+
+// Whether the pipeline did its work. If its checks refuse the shapes, or it finds no memory or
+// cannot be launched, that is no failure of the run, but its outputs are yet to be written.
+bool fluorite_attempt(const fluorite_frame* frame, fluorite_pipeline* pipeline);
+
 // A FLUORITE_INVALID_ARGUMENT status, with a printf-style message.
 fluorite_status* fluorite_refuse(const char* format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -40,6 +40,7 @@ Machine machine_named(const std::string& name) {
   Machine machine{.name = name, .device = name == "cuda" ? Device::kCuda : Device::kCpu};
   Target target(preset->halide_target);
   if (machine.device == Device::kCuda) {
+    machine.processors = 128;  // A large GPU has about so many.
     // The driver compiles this PTX for any later GPU. The CPU only launches, so it needs no
     // features.
     target = Target(target.os, target.arch, target.bits,
@@ -53,6 +54,10 @@ Machine machine_named(const std::string& name) {
   machine.vector_registers = target.arch == Target::X86 && machine.vector_bytes < 64 ? 16 : 32;
   const int64_t cache = name == "host" ? sysconf(_SC_LEVEL2_CACHE_SIZE) : preset->cache_bytes;
   machine.cache_bytes = std::clamp<int64_t>(cache, machine.cache_bytes, 2 << 20);
+  if (name == "host") {
+    machine.nearest_cache_bytes =
+        std::max<int64_t>(sysconf(_SC_LEVEL1_DCACHE_SIZE), machine.nearest_cache_bytes);
+  }
   return machine;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ir/axes.h"
+#include "schedules/autoschedulers/attempt.h"
 #include "schedules/cpu/scheduler.h"
 #include "schedules/cuda/scheduler.h"
 
@@ -19,6 +20,17 @@ std::string to_string(const Schedule& schedule) {
     settings.push_back(fmt::format("{}={}", knob.name, knob.value));
   }
   return fmt::format("{}({})", schedule.name(), fmt::join(settings, ", "));
+}
+
+std::set<BufferId> Launch::buffers() const {
+  std::set<BufferId> all;
+  for (const Call& call : calls) all.insert(call.bound.buffers.begin(), call.bound.buffers.end());
+  for (const auto& attempt : attempts) {
+    for (const Array& array : attempt->form.arrays) {
+      if (array.role != Array::Role::kInner) all.insert(array.buffer);
+    }
+  }
+  return all;
 }
 
 std::span<const Launch> ScheduledProgram::launches_in(BlockId block) const {
@@ -55,9 +67,17 @@ int64_t typical_value(const Dim& dim, const Program& program) {
   constexpr int64_t kModerateExtent = 24;
   return evaluate(dim, [&](const Atom& atom) -> int64_t {
     if (atom.kind == Atom::Kind::kAxis) return 0;
-    if (atom.id == kThreadsSymbol) return 1;
+    if (atom.id < 0) return 1;  // The thread count, or the random key.
     return program.bindings.at(atom.id).typical.value_or(kModerateExtent);
   });
+}
+
+std::optional<int64_t> hinted_value(const Dim& dim, const Program& program) {
+  const auto lacks_hint = [&](const AtomPtr& atom) {
+    return atom->kind == Atom::Kind::kSymbol && atom->id >= 0 && !program.bindings.at(atom->id).typical;
+  };
+  if (std::ranges::any_of(atoms_of(dim), lacks_hint)) return std::nullopt;
+  return typical_value(dim, program);
 }
 
 Stage in_store_order(const Stage& stage, const Program& program) {

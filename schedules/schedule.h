@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 
 namespace fluorite {
 
+struct Autoscheduled;
 class PipelineBuilder;
 
 struct Knob {
@@ -49,6 +51,11 @@ struct Call {
 struct Launch {
   Kernel kernel;
   std::vector<Call> calls;
+  // Autoschedulers' pipelines. If one succeeds, the rest and the calls are skipped.
+  std::vector<std::shared_ptr<const Autoscheduled>> attempts;
+
+  // All that it reads or writes.
+  std::set<BufferId> buffers() const;
 };
 
 struct ScheduledProgram {
@@ -74,6 +81,9 @@ ScheduledProgram schedule(Program program, const ScheduleKernel& schedule_kernel
 // The value of `dim` at the shapes that the user calls typical, or at moderate ones. Axes count as
 // 0.
 int64_t typical_value(const Dim& dim, const Program& program);
+
+// The same, but only if the user gave a typical value for each of its symbols.
+std::optional<int64_t> hinted_value(const Dim& dim, const Program& program);
 
 // A gather or reduce stage with its axes merged, and sorted so that the last has the least stride
 // in the output. It has at least one.

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "schedules/autoschedulers/attempt.h"
 #include "schedules/tuning_key.h"
 
 namespace fluorite {
@@ -27,6 +28,8 @@ class Variants {
                          kMaxTunedVariants);
     }
 
+    if (names_autoscheduler(tuned.knobs)) return add_autoscheduled(tuned, in_bucket);
+
     const size_t buffers = program_.buffers.size();
     Choices choices(tuned.knobs);
     std::vector<Launch> launches = schedule_where(in_bucket, choices);
@@ -48,6 +51,13 @@ class Variants {
   }
 
  private:
+  // The default schedule goes on serving the bucket wherever the attempt fails.
+  std::string add_autoscheduled(const TunedKnobs& tuned, const Dim& in_bucket) {
+    std::string objection = add_attempt(main_, in_bucket, tuned.knobs, program_, machine_);
+    if (objection.empty()) buckets_.insert(tuned.bucket);
+    return objection;
+  }
+
   std::vector<Launch> schedule_where(const Dim& condition, Choices& choices) const {
     Kernel kernel = main_.kernel;
     for (Stage& stage : kernel.stages) stage.active = both(stage.active, condition);

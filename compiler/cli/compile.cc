@@ -16,8 +16,18 @@
 namespace fluorite {
 namespace {
 
-void add_tuning_option(CLI::App& command, Options& options) {
-  command.add_option("--tuning", options.tuning, "A file that 'fluorite tune' wrote");
+void add_schedule_options(CLI::App& command, Options& options) {
+  CLI::Option* tuning =
+      command.add_option("--tuning", options.tuning, "A file that 'fluorite tune' wrote");
+  command
+      .add_option("--scheduler", options.scheduler,
+                  "One of Halide's autoschedulers, and any parameters: Adams2019,beam_size=4")
+      ->excludes(tuning);
+  command
+      .add_option("--scheduler-seconds", options.scheduler_seconds,
+                  "How long an autoscheduler may take over one kernel")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
 }
 
 }  // namespace
@@ -27,7 +37,7 @@ void add_compile_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   const auto output = std::make_shared<OutputOptions>();
   add_build_options(command, *options);
-  add_tuning_option(command, *options);
+  add_schedule_options(command, *options);
   command.add_option("-o,--output", output->folder, "The folder to write")->required();
   command.add_option("--name", output->name, "The library's name; by default, the file's");
   command
@@ -42,7 +52,7 @@ void add_explain_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("explain", "Shows what a model compiles to");
   const auto options = std::make_shared<Options>();
   add_build_options(command, *options);
-  add_tuning_option(command, *options);
+  add_schedule_options(command, *options);
   const CLI::Option* json = command.add_flag("--json", "Prints JSON");
   const CLI::Option* svg =
       command.add_option("--svg", "Also draws the kernels, with Graphviz")->type_name("FILE");
@@ -68,7 +78,7 @@ void add_verify_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   const auto how = std::make_shared<VerifyOptions>();
   add_build_options(command, *options);
-  add_tuning_option(command, *options);
+  add_schedule_options(command, *options);
   add_input_option(command, how->inputs);
   command
       .add_option("--tolerance", how->tolerance,

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <memory>
 #include <regex>
 
 #include "compiler/cli/build_options.h"
 #include "compiler/cli/commands.h"
+#include "compiler/processes.h"
 #include "compiler/tune/bundle.h"
 #include "compiler/tune/tuner.h"
 #include "ir/error.h"
@@ -13,12 +15,14 @@ namespace fluorite {
 namespace {
 
 constexpr size_t kBundledCandidates = 50;
+constexpr double kAutoschedulerShare = 0.05;
 
 struct TuneArguments {
   Options options;
   std::filesystem::path output, bundle;
   std::vector<std::string> samples;
   std::optional<size_t> trials;
+  std::optional<unsigned> scheduler_seconds;
   tune::Budget budget;
 };
 
@@ -38,6 +42,19 @@ std::map<std::string, int64_t> parse_sample(const std::string& text) {
   return extents;
 }
 
+tune::Setup setup_for(const TuneArguments& arguments, const std::string& device) {
+  tune::Setup setup{.machine = machine_named(arguments.options.target),
+                    .device = device,
+                    .thread_counts = {arguments.budget.threads}};
+  if (arguments.budget.threads <= 0) setup.thread_counts = {static_cast<int64_t>(cpu_count())};
+  if (!arguments.bundle.empty()) setup.thread_counts = {1, 2, setup.machine.processors};
+  // Half of what `compile` allows, so that it can repeat the search on a slower day.
+  const double longest = Options().scheduler_seconds / 2.0;
+  setup.autoscheduler_seconds = arguments.scheduler_seconds.value_or(
+      std::ceil(std::min(arguments.budget.seconds * kAutoschedulerShare, longest)));
+  return setup;
+}
+
 void run_tune(TuneArguments arguments) {
   const std::optional<std::string> device =
       arguments.bundle.empty() ? tune::device_name(arguments.options.target) : "";
@@ -54,7 +71,7 @@ void run_tune(TuneArguments arguments) {
   for (const std::string& text : arguments.samples)
     samples.push_back(tune::make_sample(parse_sample(text), program));
   const std::vector<tune::Task> tasks =
-      tune::find_tasks(program, machine_named(arguments.options.target), *device, samples);
+      tune::find_tasks(program, setup_for(arguments, *device), samples);
 
   if (!arguments.bundle.empty()) {
     return tune::write_bundle(tasks, arguments.trials.value_or(kBundledCandidates),
@@ -82,6 +99,8 @@ void add_tune_command(CLI::App& app) {
       ->check(CLI::PositiveNumber);
   command.add_option("--threads", arguments->budget.threads,
                      "How many threads share a run (default: one per CPU)");
+  command.add_option("--scheduler-seconds", arguments->scheduler_seconds,
+                     "How long an autoscheduler may take over one candidate; 0 leaves them out");
   command.callback([arguments] { run_tune(*arguments); });
 }
 

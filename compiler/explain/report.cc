@@ -8,6 +8,7 @@
 
 #include "compiler/explain/cost.h"
 #include "compiler/explain/explain.h"
+#include "schedules/autoschedulers/attempt.h"
 
 namespace fluorite {
 namespace {
@@ -52,6 +53,7 @@ Report rule(const Firing& firing) { return with_nodes({{"rule", firing.rule}}, f
 
 Report schedules(const Launch& launch) {
   Strings distinct;
+  for (const auto& attempt : launch.attempts) distinct.push_back(to_string(*attempt));
   for (const Call& call : launch.calls) {
     const std::string text = to_string(*call.schedule);
     if (std::ranges::find(distinct, text) == distinct.end()) distinct.push_back(text);

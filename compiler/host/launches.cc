@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/routines.h"
+#include "schedules/autoschedulers/attempt.h"
 
 namespace fluorite {
 namespace {
@@ -84,23 +85,29 @@ std::vector<WrittenLaunch> LaunchWriter::write(std::span<const Launch> launches,
 }
 
 WrittenLaunch LaunchWriter::write_launch(const Launch& launch) {
-  WrittenLaunch written{.preparation = fmt::format("prepare_{}", launch_count_), .name = fmt::format("launch_{}", launch_count_++),
+  WrittenLaunch written{.preparation = fmt::format("prepare_{}", launch_count_),
+                        .name = fmt::format("launch_{}", launch_count_++),
                         .output = launch.calls.front().bound.buffers.front()};
   c_.line("// ---- {} ----", c_string(program_.buffers[written.output].name));
   c_.line("");
   std::vector<Prepared> prepared;
   c_.open_step("void", written.preparation);
   for (const Call& call : launch.calls) prepared.push_back(prepare(call));
+  std::vector<PreparedAttempt> attempts;
+  for (const auto& attempt : launch.attempts) attempts.push_back(prepare(*attempt));
   c_.close();
   std::vector<std::string> calls;
   for (const Call& call : launch.calls) calls.push_back(write_call(call, prepared[calls.size()]));
+  std::string unless;
+  for (size_t k = 0; k < attempts.size(); ++k)
+    unless += fmt::format("if (!({})) ", write_attempt(*launch.attempts[k], attempts[k]));
 
   c_.open(fmt::format("static void {}(const fluorite_frame* frame)", written.name));
   c_.line("const int64_t* const d = frame->dims;");
   c_.open("const fluorite_call calls[] =");
   for (const std::string& call : calls) c_.line("{},", call);
   c_.close(";");
-  c_.line("fluorite_launch(frame, calls, {});", calls.size());
+  c_.line("{}fluorite_launch(frame, calls, {});", unless, calls.size());
   if (!program_.runs_at_load(launch.kernel)) {
     c_.line("fluorite_report(frame, {});", c_string(label_of(launch.kernel)));
   }
@@ -115,7 +122,8 @@ LaunchWriter::Prepared LaunchWriter::prepare(const Call& call) {
   prepared.cost = c_.value(call.cost);
   for (const Dim& argument : call.bound.arguments) prepared.arguments.push_back(c_.value(argument));
   c_.close_if();
-  if (call.when != 1) prepared.tasks = fmt::format("{} ? {} : 0", c_.value(call.when), prepared.tasks);
+  if (call.when != 1)
+    prepared.tasks = fmt::format("{} ? {} : 0", c_.value(call.when), prepared.tasks);
   return prepared;
 }
 
@@ -154,6 +162,54 @@ std::string LaunchWriter::declare(const Call& call) {
   c_.line("int {}({}, routine_buffer*);", symbol, fmt::join(types, ", "));
   c_.line("");
   return symbol;
+}
+
+LaunchWriter::PreparedAttempt LaunchWriter::prepare(const Autoscheduled& attempt) {
+  PreparedAttempt prepared{.applies = c_.value(attempt.form.when)};
+  c_.open_if(attempt.form.when);
+  for (const Array& array : attempt.form.arrays) {
+    if (array.role == Array::Role::kInner) continue;
+    std::vector<std::string> shape;
+    for (size_t k = array.extents.size(); k-- > 0;) {
+      const std::string extent = c_.value(array.extents[k]);
+      shape.push_back(fmt::format("0, {}, {}, 0", extent, c_.value(array.strides[k])));
+    }
+    const std::string offset = c_.value(array.offset * static_cast<int64_t>(array.type.bytes()));
+    (array.role == Array::Role::kInput ? prepared.inputs : prepared.outputs)
+        .push_back(fmt::format("array_buffer({}, {}, {:#x}, {}, (const int32_t[]){{{}}})",
+                               addresses_.at(array.buffer), offset, halide_type_code(array.type),
+                               shape.size(), fmt::join(shape, ", ")));
+  }
+  for (const Dim& argument : attempt.arguments) prepared.arguments.push_back(c_.value(argument));
+  c_.close_if();
+  return prepared;
+}
+
+// Gives an expression that makes the attempt, if it applies, and says whether it succeeded.
+std::string LaunchWriter::write_attempt(const Autoscheduled& attempt,
+                                        const PreparedAttempt& prepared) {
+  const std::string symbol = routine_symbol(attempt, plan_.machine);
+  std::vector<std::string_view> types = {"void*", "int32_t"};
+  types.insert(types.end(), prepared.inputs.size(), "routine_buffer*");
+  types.insert(types.end(), prepared.arguments.size(), "int64_t");
+  types.insert(types.end(), prepared.outputs.size(), "routine_buffer*");
+  c_.line("int {}({});", symbol, fmt::join(types, ", "));
+  c_.line("");
+
+  const size_t number = call_count_++;
+  c_.open(fmt::format("static int attempt_{}(const fluorite_frame* frame, void* worker)", number));
+  c_.line("const int64_t* const d = frame->dims;");
+  std::vector<std::string> arguments = {"worker", "0"};
+  const auto pass = [&](const std::string& array) {
+    c_.line("routine_buffer b{} = {};", arguments.size(), array);
+    arguments.push_back(fmt::format("&b{}", arguments.size()));
+  };
+  std::ranges::for_each(prepared.inputs, pass);
+  std::ranges::copy(prepared.arguments, std::back_inserter(arguments));
+  std::ranges::for_each(prepared.outputs, pass);
+  c_.line("return {}({});", symbol, fmt::join(arguments, ", "));
+  c_.close();
+  return fmt::format("{} && fluorite_attempt(frame, attempt_{})", prepared.applies, number);
 }
 
 }  // namespace fluorite

@@ -40,10 +40,17 @@ class LaunchWriter {
     std::vector<std::string> arguments;
   };
 
+  struct PreparedAttempt {
+    std::string applies;
+    std::vector<std::string> inputs, arguments, outputs;
+  };
+
   WrittenLaunch write_launch(const Launch& launch);
   Prepared prepare(const Call& call);
   std::string write_call(const Call& call, const Prepared& prepared);
   std::string declare(const Call& call);
+  PreparedAttempt prepare(const Autoscheduled& attempt);
+  std::string write_attempt(const Autoscheduled& attempt, const PreparedAttempt& prepared);
 
   CWriter& c_;
   const Plan& plan_;

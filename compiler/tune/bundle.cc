@@ -5,7 +5,7 @@
 #include "compiler/files.h"
 #include "compiler/processes.h"
 #include "compiler/toolchain.h"
-#include "compiler/tune/search.h"
+#include "compiler/tune/proposals.h"
 #include "ir/error.h"
 
 namespace fluorite::tune {
@@ -23,12 +23,12 @@ void share_weights(const Trial& trial) {
 }
 
 std::vector<Trial> build_candidates(const Task& task, size_t count, const fs::path& folder) {
-  Search search([&](const Knobs& wanted) { return task.explore(wanted); });
+  Proposals proposals(task);
   task.build({}, folder / "default");
   std::vector<Trial> built, batch;
   for (size_t number = 0; number < count; batch.clear()) {
     for (; number < count && batch.size() < cpu_count(); ++number) {
-      const std::optional<Knobs> knobs = search.next();
+      const std::optional<Knobs> knobs = proposals.next();
       if (!knobs) continue;
       batch.push_back({.key = task.key,
                        .knobs = *knobs,

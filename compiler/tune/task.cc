@@ -8,6 +8,7 @@
 #include "compiler/library.h"
 #include "compiler/tune/child.h"
 #include "ir/number.h"
+#include "schedules/autoschedulers/attempt.h"
 #include "schedules/tuning_key.h"
 
 namespace fluorite::tune {
@@ -129,6 +130,22 @@ std::vector<Sizes> with_neighbours(const Sizes& sample, const Dim& points, const
   return all;
 }
 
+int64_t value_for(const Dim& dim, const InputShapes& shapes, int64_t threads) {
+  return evaluate(dim, [&](const Atom& symbol) {
+    return symbol.id == kThreadsSymbol ? threads : shapes.at(symbol.id).back();
+  });
+}
+
+// Variants for other shapes would only make a trial slower to build.
+void drop_idle_calls(ScheduledProgram& scheduled, const std::vector<InputShapes>& shapes) {
+  for (Launch& launch : scheduled.launches) {
+    std::erase_if(launch.calls, [&](const Call& call) {
+      return std::ranges::all_of(
+          shapes, [&](const InputShapes& one) { return value_for(call.when, one, 1) == 0; });
+    });
+  }
+}
+
 ScheduledProgram schedule_with(Choices& choices, Program program, const Machine& machine) {
   return schedule(std::move(program), [&](const Kernel& kernel, Program& scheduled) {
     return scheduler_for(machine)(kernel, scheduled, machine, choices);
@@ -139,18 +156,13 @@ ScheduledProgram schedule_with(Choices& choices, Program program, const Machine&
 
 Candidate Task::explore(const Knobs& wanted) const {
   Candidate candidate{.choices = Choices(wanted)};
-  const ScheduledProgram scheduled = schedule_with(candidate.choices, program, machine);
-  // One thread, a few and many, since a bundle may run anywhere.
-  for (const int64_t threads : {1, 2, 16}) {
-    const auto value = [&](const Dim& dim) {
-      return evaluate(dim, [&](const Atom& symbol) {
-        return symbol.id == kThreadsSymbol ? threads : shapes.front().at(symbol.id).back();
-      });
-    };
+  const ScheduledProgram scheduled = schedule_with(candidate.choices, program, setup.machine);
+  for (const int64_t threads : setup.thread_counts) {
+    const auto value = [&](const Dim& dim) { return value_for(dim, shapes.front(), threads); };
     for (const Launch& launch : scheduled.launches) {
       for (const Call& call : launch.calls) {
         if (value(call.when) == 0) continue;
-        candidate.behaviour += routine_symbol(call, machine);
+        candidate.behaviour += routine_symbol(call, setup.machine);
         for (const Dim& argument : call.bound.arguments)
           candidate.behaviour += fmt::format(" {}", value(argument));
       }
@@ -159,9 +171,28 @@ Candidate Task::explore(const Knobs& wanted) const {
   return candidate;
 }
 
+std::vector<Knobs> Task::autoscheduled_candidates() const {
+  if (setup.autoscheduler_seconds == 0) return {};
+  Program sampled = program;
+  for (size_t id = 0; id < sampled.bindings.size(); ++id)
+    sampled.bindings[id].typical = shapes.front().at(id).back();
+  Launch launch{.kernel = program.kernels.front()};
+  for (const Knobs& knobs : autoscheduler_candidates(setup.machine, setup.thread_counts.back()))
+    add_attempt(launch, 1, knobs, sampled, setup.machine);
+  std::vector<Knobs> candidates;
+  for (const auto& attempt : launch.attempts) candidates.push_back(attempt->knobs);
+  return candidates;
+}
+
 void Task::build(const Knobs& knobs, const std::filesystem::path& folder) const {
   Choices choices(knobs);
-  Plan plan{.machine = machine, .scheduled = schedule_with(choices, program, machine)};
+  Plan plan{.machine = setup.machine, .scheduled = schedule_with(choices, program, setup.machine)};
+  if (names_autoscheduler(knobs)) {
+    add_attempt(plan.scheduled.launches.back(), 1, knobs, program, setup.machine);
+    for (const Objection& objection : drop_failed_attempts(plan, setup.autoscheduler_seconds))
+      throw std::runtime_error(objection.cause);
+  }
+  drop_idle_calls(plan.scheduled, shapes);
   plan.memory = plan_memory(plan.scheduled);
   Files files = build_library(plan, compile_routines(plan, {}), "candidate");
   std::erase_if(files, [](const auto& file) {
@@ -170,16 +201,16 @@ void Task::build(const Knobs& knobs, const std::filesystem::path& folder) const 
   publish(files, folder);
 }
 
-std::vector<Task> find_tasks(const Program& fused, const Machine& machine,
-                             const std::string& device, const std::vector<Sizes>& samples) {
+std::vector<Task> find_tasks(const Program& fused, const Setup& setup,
+                             const std::vector<Sizes>& samples) {
   std::vector<Task> tasks;
   for (const Kernel& kernel : fused.kernels) {
     if (!can_be_sampled(kernel, fused)) continue;
     const Dim points = points_of(kernel);
     for (const Sizes& sample : samples) {
       if (value_at(points, sample) <= 0) continue;
-      const Key key{.target = machine.name,
-                    .device = device,
+      const Key key{.target = setup.machine.name,
+                    .device = setup.device,
                     .kernel = tuning_key(kernel, fused),
                     .bucket = bucket_of(value_at(points, sample))};
       if (const auto known = std::ranges::find(tasks, key, &Task::key); known != tasks.end()) {
@@ -192,7 +223,7 @@ std::vector<Task> find_tasks(const Program& fused, const Machine& machine,
                                   .name = fused.buffers[kernel.stages.front().store.buffer].name,
                                   .uses = 1,
                                   .program = isolation.program(),
-                                  .machine = machine});
+                                  .setup = setup});
       for (const Sizes& one : with_neighbours(sample, points, fused))
         task.shapes.push_back(isolation.shapes_at(one));
     }
@@ -208,7 +239,7 @@ std::vector<std::string> build_all(const Task& task, const std::vector<Trial>& t
           task.build(trial.knobs, trial.candidate);
           return std::string();
         },
-        kBuildSeconds);
+        kBuildSeconds + task.setup.autoscheduler_seconds);
   }
   std::vector<std::string> failures;
   for (Child& child : children) failures.push_back(child.wait().text);

@@ -8,7 +8,7 @@
 #include "compiler/files.h"
 #include "compiler/processes.h"
 #include "compiler/tune/ledger.h"
-#include "compiler/tune/search.h"
+#include "compiler/tune/proposals.h"
 #include "ir/error.h"
 
 namespace fluorite::tune {
@@ -20,20 +20,19 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 
 // One task's search.
 struct Campaign {
-  explicit Campaign(const Task& task)
-      : task(task), search([&task](const Knobs& wanted) { return task.explore(wanted); }) {}
+  explicit Campaign(const Task& task) : task(task), proposals(task) {}
 
   void note(const Measurement& measurement) {
     const bool worked = measurement.failure.empty();
-    search.report(measurement.record.knobs,
-                  worked ? std::optional(measurement.record.ratio()) : std::nullopt);
-    if (measurement.record.knobs != search.defaults()) ++trials;
+    proposals.report(measurement.record.knobs,
+                     worked ? std::optional(measurement.record.ratio()) : std::nullopt);
+    if (measurement.record.knobs != proposals.defaults()) ++trials;
   }
 
   double seconds_in_a_run() const { return default_seconds * static_cast<double>(task.uses); }
 
   const Task& task;
-  Search search;
+  Proposals proposals;
   TemporaryFolder folder;
   double default_seconds = 0, spent = 0;
   size_t trials = 0;
@@ -52,7 +51,7 @@ class Tuner {
     for (const Measurement& earlier : ledger_.journal()) {
       if (earlier.key == task.key) campaign.note(earlier);
     }
-    const Trial trial = trial_of(campaign, campaign.search.defaults(), "default");
+    const Trial trial = trial_of(campaign, campaign.proposals.defaults(), "default");
     task.build(trial.knobs, trial.baseline);
     const Measurement measurement = measure(trial, 0, budget_.threads);
     if (!measurement.failure.empty()) {
@@ -118,7 +117,7 @@ class Tuner {
     const auto start = std::chrono::steady_clock::now();
     std::vector<Trial> trials;
     while (trials.size() < std::min({cpu_count(), kMostAtOnce, budget_.trials - campaign.trials})) {
-      const std::optional<Knobs> knobs = campaign.search.next();
+      const std::optional<Knobs> knobs = campaign.proposals.next();
       if (!knobs) break;
       trials.push_back(trial_of(campaign, *knobs, std::to_string(trials.size())));
     }

@@ -21,6 +21,8 @@ loader::Model build(const Plan& plan) {
 Options plain(Options options) {
   for (const std::string_view pass : {kAllRules, kFusion, kFastSchedules})
     options.disabled.emplace(pass);
+  options.tuning.clear();
+  options.scheduler.clear();
   return options;
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -41,11 +42,13 @@ def compile(
     dims: Mapping[str, Extent] | None = None,
     threads: int | None = None,
     tuning: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
 ) -> Model:
     """Compiles a model, given as a .onnx or .onnxtxt file or a ModelProto, and loads it.
 
     `dims` maps a symbol, or an input's axis such as "x.2", to a fixed extent or to
-    (least, typical, most). `tuning` is a file that `fluorite tune` wrote.
+    (least, typical, most). `tuning` is a file that `fluorite tune` wrote. `scheduler` names one
+    of Halide's autoschedulers, as `--scheduler` does. The compiler's notes become warnings.
     """
     # A loaded model needs none of its files.
     with tempfile.TemporaryDirectory(prefix="fluorite-") as scratch:
@@ -54,7 +57,10 @@ def compile(
         options = [f"--target={target}", *dim_arguments(dims)]
         if tuning is not None:
             options.append(f"--tuning={os.fspath(tuning)}")
-        run_command("compile", source, "-o", output, *options)
+        if scheduler is not None:
+            options.append(f"--scheduler={scheduler}")
+        for note in run_command("compile", source, "-o", output, *options):
+            warnings.warn(note, stacklevel=2)
         return load(output, threads)
 
 

@@ -22,7 +22,8 @@ def _spell(extent: Extent) -> str:
     return str(extent)
 
 
-def run_command(*arguments: str | os.PathLike[str]) -> None:
+def run_command(*arguments: str | os.PathLike[str]) -> list[str]:
+    """Returns the compiler's notes."""
     try:
         result = subprocess.run(
             [EXECUTABLE, *arguments], capture_output=True, errors="replace", check=False
@@ -32,3 +33,5 @@ def run_command(*arguments: str | os.PathLike[str]) -> None:
     if result.returncode != 0:
         message = result.stderr.strip().removeprefix("error: ")
         raise Error(message or f"the compiler ended with status {result.returncode}")
+    lines = result.stderr.splitlines()
+    return [line.removeprefix("note: ") for line in lines if line.startswith("note: ")]

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/cpu/halide_hooks.h"
 #include "runtime/cpu/pool.h"
 #include "runtime/cpu/region.h"
 #include "runtime/host_memory.h"
@@ -95,6 +96,11 @@ void queue_launch(queue* self, const fluorite_frame* frame, const fluorite_call*
       if (!region_run_piece(&work, 0)) break;
     }
   }
+}
+
+bool queue_attempt(queue* self, const fluorite_frame* frame, fluorite_pipeline* pipeline) {
+  attempt state = {.allocator = &self->owner->options->allocator, .queue = self};
+  return pipeline(frame, &state) == 0;
 }
 
 bool queue_wait(queue* self) {

@@ -73,7 +73,12 @@ fluorite_status* queue_create(device* owner, size_t scratch_bytes, queue** creat
   return NULL;
 }
 
-void queue_destroy(queue* self) { host_release(self->owner->allocator, self); }
+void queue_destroy(queue* self) {
+  for (size_t i = 0; i < kMostSpares; ++i) {
+    if (self->spares[i].data) device_release(self->owner, self->spares[i].data);
+  }
+  host_release(self->owner->allocator, self);
+}
 
 fluorite_status* queue_begin(queue* self, void* stream) {
   self->stream = stream;
@@ -90,6 +95,16 @@ void queue_launch(queue* self, const fluorite_frame* frame, const fluorite_call*
   for (size_t i = 0; i < count && !self->failure; ++i) {
     if (calls[i].tasks > 0) calls[i].routine(frame, self, 0, (int32_t)calls[i].tasks);
   }
+}
+
+bool queue_attempt(queue* self, const fluorite_frame* frame, fluorite_pipeline* pipeline) {
+  if (self->failure) return false;
+  self->spares_taken = 0;
+  const bool succeeded = pipeline(frame, self) == 0 && !self->failure;
+  // A grid may be too large at this shape. What is wrong with the device itself will come again.
+  fluorite_status_free(self->failure);
+  self->failure = NULL;
+  return succeeded;
 }
 
 // Even after a failure, since earlier copies may still be using the caller's memory.

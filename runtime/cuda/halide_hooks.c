@@ -1,6 +1,7 @@
 // What a pipeline compiled with `no_runtime` calls in place of Halide's CUDA runtime. Compiled with
 // `no_asserts`, it ignores their results, so failures are kept in the queue.
 #include "runtime/cuda/state.h"
+#include "runtime/host_code.h"
 
 int halide_cuda_initialize_kernels(void* user_context, void** slot, const char* image, int bytes) {
   (void)slot, (void)bytes;
@@ -29,3 +30,51 @@ int halide_cuda_run(void* user_context, void* slot, const char* name, int blocks
 void halide_cuda_finalize_kernels(void* user_context, void* slot) {
   (void)user_context, (void)slot;
 }
+
+// The rest serves the inner arrays of attempts, which never leave the device.
+
+const void* halide_cuda_device_interface(void) { return NULL; }
+
+int halide_device_malloc(queue* self, routine_buffer* array, const void* interface) {
+  (void)interface;
+  if (array->device) return 0;
+  if (self->failure || self->spares_taken == kMostSpares) return -1;
+  int64_t last = 0;
+  for (int32_t k = 0; k < array->rank; ++k) {
+    const int32_t* axis = array->min_extent_stride_flags + (ptrdiff_t)4 * k;
+    last += (axis[1] - (int64_t)1) * axis[2];
+  }
+  if (last < 0 || last >= INT32_MAX) return -1;
+
+  const size_t element_bits = array->type >> 8 & 0xff,
+               bytes = (last + 1) * ((element_bits + 7) / 8);
+  spare* home = &self->spares[self->spares_taken++];
+  if (home->bytes < bytes) {
+    if (home->data) device_release(self->owner, home->data);
+    *home = (spare){0};
+    self->failure = device_allocate(self->owner, bytes, &home->data);
+    if (self->failure) return -1;
+    home->bytes = bytes;
+  }
+  array->device = home->data;
+  return 0;
+}
+
+int halide_copy_to_device(queue* self, routine_buffer* array, const void* interface) {
+  return halide_device_malloc(self, array, interface);
+}
+
+int halide_device_free(queue* self, routine_buffer* array) {
+  (void)self, (void)array;
+  return 0;
+}
+
+void halide_device_free_as_destructor(queue* self, void* array) { (void)self, (void)array; }
+
+// Halide asks for an inner array's host side too, with no bytes.
+void* halide_malloc(queue* self, size_t bytes) {
+  (void)self, (void)bytes;
+  return NULL;
+}
+
+void halide_free(queue* self, void* memory) { (void)self, (void)memory; }

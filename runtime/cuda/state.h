@@ -13,10 +13,20 @@ struct device {
   kernel_cache kernels;
 };
 
+// Device memory for an attempt's inner arrays. It only grows, so a warmed run allocates nothing.
+typedef struct spare {
+  void* data;
+  size_t bytes;
+} spare;
+
+enum { kMostSpares = 8 };
+
 // Also the `user_context` of every pipeline.
 struct queue {
   device* owner;
   void* stream;
   const char* image;  // The PTX of the pipeline that is being launched.
   fluorite_status* failure;
+  spare spares[kMostSpares];
+  size_t spares_taken;  // By the current attempt.
 };

@@ -86,7 +86,24 @@ Stage following_the_input(const Stage& stage, const Program& program) {
   return reorder_axes(stage, order);
 }
 
-// The widest tile that can fit, then a small one for small shapes.
+// Whether tiles of half the side are faster on a plane of these extents. They take longer for each
+// element, but the last tile along an axis repeats fewer.
+Dim suits_half_side(const Dim& rows, const Dim& columns, int side) {
+  const auto covered = [&](int64_t tile) {
+    return ceil_div(rows, tile) * ceil_div(columns, tile) * tile * tile;
+  };
+  return at_most(5 * covered(side / 2), 4 * covered(side));
+}
+
+// Whether that is likely enough to compile them for. Beside a known extent, an unknown one is long.
+bool wants_half_side(const Dim& rows, const Dim& columns, int side, const Program& program) {
+  const std::optional<int64_t> height = hinted_value(rows, program),
+                               width = hinted_value(columns, program);
+  return (!height && !width) ||
+         suits_half_side(height.value_or(side), width.value_or(side), side) == 1;
+}
+
+// The widest tile that can fit, one for shapes that it would fit badly, and one for small shapes.
 void add_transposes(CallList& calls, Stage stage, int lanes, const Program& program,
                     Choices& choices) {
   const size_t rank = stage.extents.size();
@@ -96,7 +113,8 @@ void add_transposes(CallList& calls, Stage stage, int lanes, const Program& prog
   std::erase_if(sides, [&](int side) { return side > lanes; });
   if (sides.empty()) return;
 
-  const Dim shorter = min(stage.extents[rank - 2], stage.extents[rank - 1]);
+  const Dim &rows = stage.extents[rank - 2], &columns = stage.extents[rank - 1];
+  const Dim shorter = min(rows, columns);
   const int64_t most =
       std::clamp<int64_t>(program.facts.range(shorter).most, 1, choices.choose("side", sides));
   const auto widest = static_cast<int>(std::bit_floor(static_cast<uint64_t>(most)));
@@ -104,10 +122,16 @@ void add_transposes(CallList& calls, Stage stage, int lanes, const Program& prog
   Transpose form;
   // A kilobyte of each row at a time lets the prefetcher follow the loads.
   form.run = choices.choose("run", {16, 64, 4, 1, 8, 2});
-  for (const int side : {widest, kMinTileSide}) {
+  const auto add = [&](int side, const Dim& condition) {
     form.side = side;
-    calls.add(form, side / 2, stage, {int64_t{side} * form.run, side}, at_most(side, shorter));
-  }
+    calls.add(form, side / 2, stage, {int64_t{side} * form.run, side},
+              both(condition, at_most(side, shorter)));
+  };
+  const bool has_half =
+      widest > 2 * kMinTileSide && wants_half_side(rows, columns, widest, program);
+  add(widest, has_half ? negation(suits_half_side(rows, columns, widest)) : 1);
+  if (has_half) add(widest / 2, 1);
+  add(kMinTileSide, 1);
 }
 
 void add_shuffling_forms(CallList& calls, const Stage& stage, int lanes, const Program& program,

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
-#include <ranges>
 
 #include "generators/packing.h"
 #include "generators/phases.h"
 #include "schedules/cpu/overlap_add.h"
 #include "schedules/cpu/panel.h"
+#include "schedules/cpu/product_model.h"
 
 namespace fluorite::cpu {
 namespace {
@@ -17,7 +17,8 @@ namespace {
 constexpr int64_t kAssumedChannels = 512, kAssumedFeatures = 96;
 
 struct Layer {
-  int64_t channels = 0, features = 0, taps = 1, element_bytes = 0;
+  int64_t channels = 0, features = 0, taps = 1;
+  DType type;
   std::vector<Phases> windows;
 };
 
@@ -27,7 +28,7 @@ std::optional<Layer> read_layer(const Stage& contraction) {
   const Shape extents = contraction.all_extents();
   Layer layer{.channels = extents[at.channel()].constant().value_or(kAssumedChannels),
               .features = extents[ContractionAxes::kFeature].constant().value_or(kAssumedFeatures),
-              .element_bytes = static_cast<int64_t>(sum.factors[0].type().bytes())};
+              .type = sum.factors[0].type()};
   for (size_t k = 0; k < at.rank; ++k) {
     layer.taps *=
         layer.windows.emplace_back(sum.windows[k], extents[at.tap(k)].constant().value_or(0)).taps;
@@ -38,7 +39,7 @@ std::optional<Layer> read_layer(const Stage& contraction) {
 
 int64_t position_bytes(const OverlapAdd& form, const Layer& layer) {
   return (layer.channels + round_up(form.features * layer.taps, form.registers.rows)) *
-         layer.element_bytes;
+         static_cast<int64_t>(layer.type.bytes());
 }
 
 // A register tile is needed wherever any of the first window's taps in it is.
@@ -50,33 +51,43 @@ double skipped_share(const OverlapAdd& form, const Layer& layer) {
   return taps == 1 ? 1 : std::max(1 - further_taps / static_cast<double>(taps - 1), 0.0);
 }
 
-// The register tile's height and the block of features that waste the fewest multiplies, on rows
-// that do not exist and on halos.
+// The register tile and the block of features that take the fewest cycles, counting those that go
+// to rows and positions that do not exist, and to halos.
 OverlapAdd choose_form(const Layer& layer, const std::vector<PanelAxis>& axes,
-                       const RegisterTile& tallest, const Machine& machine, Choices& choices) {
-  const auto form_with = [&](int rows, int features) {
+                       const ProductModel& model, const Machine& machine, Choices& choices) {
+  const auto form_with = [&](int vectors, int rows, int features) {
     OverlapAdd form;
-    form.registers = {.lanes = tallest.lanes, .vectors = tallest.vectors, .rows = rows};
+    form.registers = tallest_register_tile(layer.type, vectors, machine);
+    form.registers.rows = rows;
     form.features = features;
     return form;
   };
-  const auto cost = [&](int rows, int features) {
-    const OverlapAdd form = form_with(rows, features);
+  const auto cost = [&](int vectors, int rows, int features) {
+    const OverlapAdd form = form_with(vectors, rows, features);
     const int64_t computed = layer.features / features * round_up(features * layer.taps, rows) +
                              round_up(layer.features % features * layer.taps, rows);
-    const Panel panel(axes, position_bytes(form, layer), tallest.lanes, machine, choices);
+    const Panel panel(axes, position_bytes(form, layer), form.registers.lanes, machine, choices);
     // Among equals, the smaller block stays nearer in the caches.
-    return std::pair(form.registers.cost(computed) * panel.overlap(skipped_share(form, layer)),
+    return std::pair(model.cost(form.registers, computed, panel.positions()) *
+                         panel.overlap(skipped_share(form, layer)),
                      features);
   };
-  const auto blocks_for = [&](int rows) {
+  const auto heights = [&](int vectors) {
+    return counting_down(tallest_register_tile(layer.type, vectors, machine).rows);
+  };
+  const auto blocks = [&](int rows) {
     return counting_down(std::min<int64_t>(layer.features, rows));
   };
-  const int rows = choices.choose("rows", counting_down(tallest.rows), [&](int height) {
-    return std::ranges::min(blocks_for(height) |
-                            std::views::transform(std::bind_front(cost, height)));
+  const auto least_for_rows = [&](int vectors, int rows) {
+    return least_cost(blocks(rows), std::bind_front(cost, vectors, rows));
+  };
+  const int vectors = choices.choose("vectors", {2, 4, 3, 1}, [&](int width) {
+    return least_cost(heights(width), std::bind_front(least_for_rows, width));
   });
-  return form_with(rows, choices.choose("features", blocks_for(rows), std::bind_front(cost, rows)));
+  const int rows =
+      choices.choose("rows", heights(vectors), std::bind_front(least_for_rows, vectors));
+  return form_with(vectors, rows,
+                   choices.choose("features", blocks(rows), std::bind_front(cost, vectors, rows)));
 }
 
 PanelAxis panel_axis(const Stage& contraction, const Layer& layer, size_t k) {
@@ -129,9 +140,7 @@ Dim cell_lead(const Stage& contraction, size_t window) {
 
 std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& program,
                                                 const Machine& machine, Choices& choices) {
-  const RegisterTile tallest = tallest_register_tile(
-      original.sum().factors[0].type(), choices.choose("vectors", {2, 4, 3, 1}), machine);
-  const int64_t lanes = tallest.lanes;
+  const int64_t lanes = tallest_register_tile(original.sum().factors[0].type(), 1, machine).lanes;
   const Stage contraction =
       can_fold_phases(original, lanes) ? fold_phases(original, lanes) : original;
   const std::optional<Layer> layer = read_layer(contraction);
@@ -140,14 +149,19 @@ std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& 
   const ContractionAxes at{.rank = layer->windows.size()};
   const Shape all = contraction.all_extents();
   std::vector<PanelAxis> axes;
-  Dim multiplies = all[ContractionAxes::kBatch] * all[ContractionAxes::kGroup] *
-                   all[ContractionAxes::kFeature] * layer->taps * (all[at.channel()] + 8);
+  Dim positions = all[ContractionAxes::kBatch];
   for (size_t k = 0; k < at.rank; ++k) {
     axes.push_back(panel_axis(contraction, *layer, k));
-    multiplies *= all[at.input(k)];
+    positions *= all[at.input(k)];
   }
 
-  OverlapAdd form = choose_form(*layer, axes, tallest, machine, choices);
+  const int64_t groups = all[ContractionAxes::kGroup].constant().value_or(1);
+  const ProductModel model({.positions = positions,
+                            .depth = layer->channels,
+                            .lines = layer->channels,
+                            .weights = groups * layer->features * layer->taps * layer->channels},
+                           program, machine);
+  OverlapAdd form = choose_form(*layer, axes, model, machine, choices);
   const Panel panel(axes, position_bytes(form, *layer), lanes, machine, choices);
   if (!panel.fits() || layer->windows.back().stride > kMaxPanelBytes / machine.vector_bytes) {
     return std::nullopt;
@@ -158,11 +172,18 @@ std::optional<ContractionPlan> plan_overlap_add(const Stage& original, Program& 
   const Dim serves = at_most(all[at.channel()], layer->channels);
   const Grid grid = panel.grid(contraction, ceil_div(all[ContractionAxes::kFeature], form.features),
                                kMaxElements);
-  Stage packing = packing_stage(contraction, *layer, form, program);
-  Call call = make_call(
-      with_packed_weights(contraction, packing), grid, std::make_shared<OverlapAdd>(form),
-      both(serves, less(0, product(contraction.extents))), multiplies * (160 / lanes), program);
-  return ContractionPlan{.packing = std::move(packing), .call = std::move(call), .serves = serves};
+  const Stage packing = packing_stage(contraction, *layer, form, program);
+  const Dim multiplies = positions * all[ContractionAxes::kGroup] * all[ContractionAxes::kFeature] *
+                         layer->taps * (all[at.channel()] + 8);
+  ContractionPlan plan{.packing = packing, .serves = serves};
+  for (const auto& [tile, when] : model.variants(form.registers)) {
+    form.registers = tile;
+    plan.calls.push_back(make_call(with_packed_weights(contraction, packing), grid,
+                                   std::make_shared<OverlapAdd>(form),
+                                   both(both(serves, when), less(0, product(contraction.extents))),
+                                   multiplies * (160 / lanes), program));
+  }
+  return plan;
 }
 
 }  // namespace fluorite::cpu

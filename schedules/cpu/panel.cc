@@ -46,8 +46,7 @@ Panel::Panel(std::vector<PanelAxis> axes, int64_t position_bytes, int64_t lanes,
       machine.cache_bytes * choices.choose("cache_eighths", {5, 3, 7, 2, 1, 12}) / 8;
   // Past this, halos cost little and a larger panel only leaves the nearer caches. A thin panel
   // does little arithmetic for each byte, and can stay in the nearest.
-  constexpr int64_t kNearestCacheBytes = 32 << 10;
-  const bool is_thin = position_bytes * 256 <= kNearestCacheBytes;
+  const bool is_thin = position_bytes * 256 <= machine.nearest_cache_bytes;
   const int64_t ample =
       choices.choose("most_positions", preferring(is_thin ? 512 : 2048, {2048, 512, 8192, 128}));
   const int64_t wanted = std::min(room / position_bytes, ample);

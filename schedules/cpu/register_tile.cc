@@ -11,11 +11,6 @@ std::vector<Knob> RegisterTile::knobs(std::vector<Knob> others) const {
   return others;
 }
 
-double RegisterTile::cost(int64_t rows_computed) const {
-  // A short tile loads more for each multiply.
-  return static_cast<double>(rows_computed) * (1 + 0.5 / rows);
-}
-
 void RegisterTile::schedule(Halide::Func sum, Halide::Func consumer,
                             const Halide::RDom& loops) const {
   const Halide::RVar vector("vector"), lane("lane");

@@ -29,9 +29,6 @@ struct RegisterTile {
   // The tile's knobs, then `others`.
   std::vector<Knob> knobs(std::vector<Knob> others) const;
 
-  // The time, in some unit, to compute `rows_computed` rows in tiles of this height.
-  double cost(int64_t rows_computed) const;
-
   // Schedules `sum(position, row, ...)`, which has one update, inside the last update of
   // `consumer`. The first two of that update's `loops` go over one tile, and two more over tiles.
   void schedule(Halide::Func sum, Halide::Func consumer, const Halide::RDom& loops) const;

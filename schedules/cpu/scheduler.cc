@@ -82,7 +82,9 @@ class Launches {
     }
     if (!plan) return;
     if (plan->packing) add_earlier(*plan->packing, untuned);
-    main_.calls.push_back(std::move(plan->call));
+    for (Call& call : plan->calls) {
+      if (call.when != 0) main_.calls.push_back(std::move(call));
+    }
   }
 
   Program& program_;

@@ -1,10 +1,12 @@
 // The sizes of a shifted product's tiles.
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "generators/packing.h"
 #include "schedules/cpu/panel.h"
+#include "schedules/cpu/product_model.h"
 #include "schedules/cpu/shifted_product.h"
 
 namespace fluorite::cpu {
@@ -13,18 +15,24 @@ namespace {
 constexpr int64_t kMostPanelRows = 192;
 
 RegisterTile choose_registers(const Stage& contraction, int64_t most_features,
-                              const Machine& machine, Choices& choices) {
-  // There must be enough independent sums to hide the latency of a multiply-add.
-  const int vectors =
-      choices.choose("vectors", preferring(most_features < 4 ? 4 : 2, {2, 4, 3, 1}));
-  RegisterTile tile = tallest_register_tile(contraction.sum().factors[0].type(), vectors, machine);
-  const bool is_known =
-      most_features < tile.rows || contraction.extents[ContractionAxes::kFeature].constant();
-  tile.rows = choices.choose(
-      "rows", counting_down(std::min<int64_t>(tile.rows, most_features)), [&](int rows) {
-        return RegisterTile{.rows = rows}.cost(is_known ? round_up(most_features, rows) : 1);
-      });
-  return tile;
+                              const ProductModel& model, const Machine& machine, Choices& choices) {
+  const auto tile_with = [&](int vectors, int64_t rows) {
+    RegisterTile tile =
+        tallest_register_tile(contraction.sum().factors[0].type(), vectors, machine);
+    tile.rows = static_cast<int>(std::min<int64_t>(tile.rows, rows));
+    return tile;
+  };
+  const auto heights = [&](int vectors) {
+    return counting_down(tile_with(vectors, most_features).rows);
+  };
+  const auto cost = [&](int vectors, int rows) {
+    return model.cost(tile_with(vectors, rows), most_features, kMaxElements);
+  };
+  const int vectors = choices.choose("vectors", {2, 4, 3, 1}, [&](int width) {
+    return least_cost(heights(width), std::bind_front(cost, width));
+  });
+  return tile_with(vectors,
+                   choices.choose("rows", heights(vectors), std::bind_front(cost, vectors)));
 }
 
 Stage packing_stage(const Stage& contraction, int64_t rows, Program& program) {
@@ -74,27 +82,39 @@ std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Pr
 
   std::vector<PanelAxis> axes;
   int64_t taps = 1, planes = 1;
+  Dim positions = all[ContractionAxes::kBatch];
   for (size_t k = 0; k < at.rank; ++k) {
     if (!all[at.tap(k)].constant()) return std::nullopt;
     const Planes along(sum.windows[k], most(at.tap(k)));
     axes.push_back({.cells = all[at.output(k)],
                     .halo = along.halo(),
                     .positions = all[at.output(k)] + along.halo()});
+    positions *= axes.back().positions;
     taps *= along.taps;
     planes *= along.count;
   }
 
   ShiftedProduct form;
-  form.registers = choose_registers(contraction, most(ContractionAxes::kFeature), machine, choices);
   // A chunk's weights for one register tile should stay in the first-level cache.
   const int64_t chunk_terms = choices.choose("chunk_terms", {576, 288, 1152, 96});
   // Enough features that copying the panel costs little beside multiplying it.
   const int64_t ample_features = choices.choose("most_features", {192, 384, 96, 48});
-  const int64_t rows = form.registers.rows, channels = most(at.channel());
+  const int64_t channels = most(at.channel());
   const int64_t chunk_limit =
       std::max<int64_t>(std::min(chunk_terms / taps, kMostPanelRows / planes), 1);
   const int64_t chunks = round_up(channels, chunk_limit) / chunk_limit;
   form.channels = static_cast<int>(round_up(channels, chunks) / chunks);
+  const auto known = [&](size_t axis) { return all[axis].constant().value_or(1); };
+  const ProductModel model(
+      {.positions = positions,
+       .depth = form.channels * taps,
+       .lines = form.channels * planes,
+       .weights = known(ContractionAxes::kGroup) * known(ContractionAxes::kFeature) *
+                  known(at.channel()) * taps},
+      program, machine);
+  form.registers =
+      choose_registers(contraction, most(ContractionAxes::kFeature), model, machine, choices);
+  const int64_t rows = form.registers.rows;
   form.blocks = static_cast<int>(
       round_up(std::min(most(ContractionAxes::kFeature), ample_features), rows) / rows);
 
@@ -111,10 +131,15 @@ std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Pr
       panel.grid(contraction, ceil_div(all[ContractionAxes::kFeature], rows), form.blocks);
   const Dim cost =
       product(contraction.extents) * (all[at.channel()] * taps + 8) * (160 / form.registers.lanes);
-  Call call = make_call(packing ? with_packed_weights(contraction, *packing) : contraction, grid,
-                        std::make_shared<ShiftedProduct>(form),
-                        less(0, product(contraction.extents)), cost, program);
-  return ContractionPlan{.packing = std::move(packing), .call = std::move(call)};
+  ContractionPlan plan{.packing = packing};
+  for (const auto& [tile, when] : model.variants(form.registers)) {
+    form.registers = tile;
+    plan.calls.push_back(
+        make_call(packing ? with_packed_weights(contraction, *packing) : contraction, grid,
+                  std::make_shared<ShiftedProduct>(form),
+                  both(when, less(0, product(contraction.extents))), cost, program));
+  }
+  return plan;
 }
 
 }  // namespace fluorite::cpu

@@ -10,8 +10,8 @@ namespace fluorite::cpu {
 
 struct ContractionPlan {
   std::optional<Stage> packing;  // Of the weights.
-  Call call;
-  Dim serves = 1;  // The shapes that it is for.
+  std::vector<Call> calls;       // One runs at any shape.
+  Dim serves = 1;                // The shapes that it is for.
 };
 
 // The work to aim for in one task.

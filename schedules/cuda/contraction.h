@@ -69,6 +69,6 @@ struct ContractionPlan {
 
 // Nothing for integers, or for a contraction that has no matrix form.
 std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program,
-                                                Choices& choices);
+                                                const Machine& machine, Choices& choices);
 
 }  // namespace fluorite::cuda

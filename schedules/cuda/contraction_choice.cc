@@ -91,8 +91,9 @@ bool is_stored_by_depth(const Stage& stage, size_t factor) {
 
 class Planner {
  public:
-  Planner(const Stage& contraction, Program& program, Choices& choices)
+  Planner(const Stage& contraction, Program& program, const Machine& machine, Choices& choices)
       : program_(program),
+        machine_(machine),
         choices_(choices),
         is_transposed_(contraction.sum().is_transposed()),
         stage_(choose_form(contraction, program, choices)),
@@ -193,8 +194,10 @@ class Planner {
       large.thread_rows = tile_.rows == kSmallSide ? kQuad : 2 * kQuad;
       large.thread_columns = 2 * kQuad;
       const Grid grid = grid_of(large.tile);
-      // About one for each multiprocessor of a large GPU. With fewer, smaller tiles finish sooner.
-      const int enough_blocks = choices_.choose("enough_blocks", {128, 32, 512, 1, 4096});
+      // With fewer than one for each multiprocessor, smaller tiles finish sooner.
+      const int enough_blocks = choices_.choose(
+          "enough_blocks",
+          preferring(static_cast<int>(machine_.processors), {128, 32, 512, 1, 4096}));
       pieces.add(large, stage_, grid, at_most(enough_blocks, grid.tiles()));
     }
     // With few blocks, the time is that of one block's chunks in turn. So they are long, and
@@ -206,6 +209,7 @@ class Planner {
   }
 
   Program& program_;
+  const Machine& machine_;
   Choices& choices_;
   bool is_transposed_;
   Stage stage_;
@@ -217,11 +221,11 @@ class Planner {
 }  // namespace
 
 std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program,
-                                                Choices& choices) {
+                                                const Machine& machine, Choices& choices) {
   if (!contraction.sum().factors[0].type().is_float() || !has_matrix_form(contraction)) {
     return std::nullopt;
   }
-  return Planner(contraction, program, choices).plan();
+  return Planner(contraction, program, machine, choices).plan();
 }
 
 }  // namespace fluorite::cuda

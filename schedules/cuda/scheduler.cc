@@ -85,7 +85,8 @@ class KernelPlan {
   }
 
   void add_contraction(const Stage& stage) {
-    const std::optional<ContractionPlan> plan = plan_contraction(stage, program_, choices_);
+    const std::optional<ContractionPlan> plan =
+        plan_contraction(stage, program_, machine_, choices_);
     if (!plan) {
       add(simplify(direct_form(stage), program_.facts));
       return;

@@ -32,7 +32,7 @@ SAMPLE = "--sample=N=2,H=19,W=37"
 FORMAT_1 = """{"fluorite_tuning": 1, "records": [{
     "target": "x86-64-v3", "device": "AuthenticAMD-26-2", "bucket": 65536,
     "kernel": "KERNEL", "default_seconds": 2e-05, "seconds": 1e-05,
-    "knobs": {"vectors": 3, "rows": 4, "features": 1}
+    "knobs": {"vectors": 1, "rows": 4, "features": 1}
 }]}""".replace(
     "KERNEL",
     "transposed float32[?,1,6,?,?] channels[8] taps[4,4] strides[2,2] dilations[1,1]"
@@ -98,8 +98,8 @@ def test_a_record_serves_its_sizes_in_any_model_with_the_kernel(save, tuning, op
     model = save(UPSAMPLE.replace("ACTIVATION", "Neg").replace("H, W", "rows, columns"))
     explained = command("fluorite", "explain", model, AVX2, "--tuning", tuning)
     assert not explained.stderr
-    assert "vectors=3, rows=4, features=1" in explained.stdout
-    assert "vectors=2" in explained.stdout
+    assert "vectors=1, rows=4, features=1" in explained.stdout
+    assert explained.stdout.count("overlap_add") == 2  # The default serves other sizes.
 
     ours, theirs = (
         fluorite.compile(model, "x86-64-v3", tuning=tuning),
@@ -142,7 +142,7 @@ def test_says_which_records_it_cannot_use(old, new, reason, save, tuning):
     tuning.write_text(FORMAT_1.replace(old, new))
     explained = command("fluorite", "explain", save(GRAPHS["upsample"]), AVX2, "--tuning", tuning)
     assert reason in explained.stderr
-    assert "vectors=3" not in explained.stdout
+    assert "vectors=1" not in explained.stdout
 
 
 @pytest.mark.parametrize(
