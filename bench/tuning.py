@@ -181,7 +181,7 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.add_argument("pattern", nargs="?", default="", help="regex on group/name")
     parser.add_argument("--trials", type=int, default=50)
     parser.add_argument(
-        "--long", type=int, default=6, help="how many rows, drawn by seed, get ten times the trials"
+        "--long", type=int, default=4, help="how many rows, drawn by seed, get ten times the trials"
     )
     parser.add_argument(
         "--scheduler-seconds", type=int, default=20, help="for each autoscheduler; 0 skips them"
