@@ -11,7 +11,7 @@
 namespace fluorite::cuda {
 namespace {
 
-constexpr int kMaxNarrowRows = 16, kSmallSide = 32, kShortestChunk = 8;
+constexpr int kMaxNarrowRows = 16, kNarrowColumns = 128, kSmallSide = 32, kShortestChunk = 8;
 // The instructions that it takes to fetch one element of the data, which a tile's rows then share.
 constexpr double kFetchCost = 8;
 
@@ -49,7 +49,8 @@ int longest_chunk(int64_t depth, int element_bytes) {
 
 // Joining a window's phases shares the data among more rows, but can add a cell at each edge. The
 // last window's always are joined, or else the stores would be strided.
-Stage choose_form(const Stage& contraction, const Program& program, Choices& choices) {
+Stage choose_form(const Stage& contraction, const Program& program, const Machine& machine,
+                  Choices& choices) {
   std::vector<Stage> forms;
   std::vector<int> options;
   while (forms.size() < contraction.sum().windows.size()) {
@@ -61,7 +62,15 @@ Stage choose_form(const Stage& contraction, const Program& program, Choices& cho
     const Stage& form = forms[joined - 1];
     const MatrixAxes axes(form);
     const Dim columns = form.extents[MatrixAxes::kPhase] * product(axes.columns());
-    return step_cost(typical_value(axes.rows(), program), tile_rows(axes.rows()).front()) *
+    const int height = tile_rows(axes.rows()).front();
+    // A narrow block's time is that of all its rows, however many multiprocessors are idle.
+    const Dim blocks = ceil_div(columns, kNarrowColumns) * form.extents[MatrixAxes::kGroup];
+    const int64_t busy = height > kMaxNarrowRows
+                             ? machine.processors
+                             : hinted_value(blocks, program).value_or(machine.processors);
+    const double idling = static_cast<double>(machine.processors) /
+                          static_cast<double>(std::clamp<int64_t>(busy, 1, machine.processors));
+    return step_cost(typical_value(axes.rows(), program), height) * idling *
            static_cast<double>(typical_value(columns, program));
   };
   return forms[choices.choose("joined_windows", options, cost) - 1];
@@ -96,7 +105,7 @@ class Planner {
         machine_(machine),
         choices_(choices),
         is_transposed_(contraction.sum().is_transposed()),
-        stage_(choose_form(contraction, program, choices)),
+        stage_(choose_form(contraction, program, machine, choices)),
         axes_(stage_) {
     tile_.rows = choices.choose("rows", tile_rows(axes_.rows()));
     tile_.run = output_run(stage_, program);
@@ -159,7 +168,7 @@ class Planner {
     const int64_t channels = axes_.channels().constant().value_or(kMaxElements);
     Narrow form;
     form.tile = tile_;
-    form.tile.columns = choices_.choose("columns", {128, 256, 64});
+    form.tile.columns = choices_.choose("columns", {kNarrowColumns, 256, 64});
     form.unrolled_channels = static_cast<int>(
         std::clamp<int64_t>(channels, 1, choices_.choose("unrolled_channels", {8, 4, 16})));
     form.unrolls_taps = channels * axes_.taps() <= kMaxUnrolledTerms;
@@ -194,10 +203,12 @@ class Planner {
       large.thread_rows = tile_.rows == kSmallSide ? kQuad : 2 * kQuad;
       large.thread_columns = 2 * kQuad;
       const Grid grid = grid_of(large.tile);
-      // With fewer than one for each multiprocessor, smaller tiles finish sooner.
-      const int enough_blocks = choices_.choose(
-          "enough_blocks",
-          preferring(static_cast<int>(machine_.processors), {128, 32, 512, 1, 4096}));
+      // Small tiles take this much longer for each sum, so they finish sooner only if large ones
+      // would leave more than that share of the multiprocessors idle.
+      const double small_cost = tile_.rows == kSmallSide ? 1.2 : 1.75;
+      const auto balanced = static_cast<int>(static_cast<double>(machine_.processors) / small_cost);
+      const int enough_blocks =
+          choices_.choose("enough_blocks", preferring(balanced, {128, 32, 512, 1, 4096}));
       pieces.add(large, stage_, grid, at_most(enough_blocks, grid.tiles()));
     }
     // With few blocks, the time is that of one block's chunks in turn. So they are long, and

@@ -37,6 +37,7 @@ struct Transpose final : Schedule {
 };
 
 // Takes every shape of a gather stage, whose axes are in store order.
-void add_gathers(PieceList& pieces, const Stage& stage, const Program& program, Choices& choices);
+void add_gathers(PieceList& pieces, const Stage& stage, const Program& program,
+                 const Machine& machine, Choices& choices);
 
 }  // namespace fluorite::cuda

@@ -58,7 +58,7 @@ void add_transpose(PieceList& pieces, Transpose form, const Stage& stage, const 
 }
 
 void add_transposes(PieceList& pieces, const Stage& stage, size_t across, const Program& program,
-                    Choices& choices) {
+                    const Machine& machine, Choices& choices) {
   const size_t last = stage.extents.size() - 1;
   std::vector<Scalar> loads = stage.loads();
   std::erase_if(loads, [&](const Scalar& load) { return !runs_across(load, across, last); });
@@ -77,18 +77,30 @@ void add_transposes(PieceList& pieces, const Stage& stage, size_t across, const 
   const Dim run = max(stride_of(loaded, last), stage.extents[across]);
   const Dim& stored_run = stage.extents[last];
   const Dim is_shorter = run.constant() && !stored_run.constant() ? 1 : less(run, stored_run);
-  form.loads_run_down = false;
-  add_transpose(pieces, form, arranged(stage, last, across, stage.store, program),
-                both(at_most(run, kShortRun), is_shorter));
-  form.loads_run_down = true;
-  add_transpose(pieces, form, arranged(stage, across, last, loaded, program), 1);
+  const auto add = [&](Transpose sized, const Dim& possible) {
+    sized.loads_run_down = false;
+    add_transpose(pieces, sized, arranged(stage, last, across, stage.store, program),
+                  both(possible, both(at_most(run, kShortRun), is_shorter)));
+    sized.loads_run_down = true;
+    add_transpose(pieces, sized, arranged(stage, across, last, loaded, program), possible);
+  };
+  // Tiles of the least size serve shapes that would leave multiprocessors idle. They save so little
+  // that they are worth compiling only if such a shape is typical.
+  const Dim is_small = less(product(stage.extents), machine.processors * form.capacity);
+  if (form.capacity > kWarp * kWarp && hinted_value(is_small, program) == 1) {
+    Transpose least = form;
+    least.capacity = kWarp * kWarp;
+    add(least, is_small);
+  }
+  add(form, 1);
 }
 
 }  // namespace
 
-void add_gathers(PieceList& pieces, const Stage& stage, const Program& program, Choices& choices) {
+void add_gathers(PieceList& pieces, const Stage& stage, const Program& program,
+                 const Machine& machine, Choices& choices) {
   if (const std::optional<size_t> across = crossing_axis(stage)) {
-    add_transposes(pieces, stage, *across, program, choices);
+    add_transposes(pieces, stage, *across, program, machine, choices);
     return;
   }
   Stream form;

@@ -18,7 +18,8 @@ constexpr size_t kMaxPieces = 64;
 // A longer reduction is split, so that several blocks can work on one output.
 constexpr int64_t kMaxTerms = 8192;
 
-std::vector<Piece> pieces_of(const Stage& original, const Program& program, Choices& choices) {
+std::vector<Piece> pieces_of(const Stage& original, const Program& program, const Machine& machine,
+                             Choices& choices) {
   std::vector<Piece> all;
   for (const Stage& variant : broadcast_variants(original, program)) {
     const Stage stage = in_store_order(variant, program);
@@ -26,7 +27,7 @@ std::vector<Piece> pieces_of(const Stage& original, const Program& program, Choi
     if (stage.reduction) {
       add_teams(pieces, stage, choices);
     } else {
-      add_gathers(pieces, stage, program, choices);
+      add_gathers(pieces, stage, program, machine, choices);
     }
     std::ranges::move(std::move(pieces).take(), std::back_inserter(all));
   }
@@ -62,7 +63,7 @@ class KernelPlan {
 
  private:
   void add(const Stage& stage) {
-    std::ranges::move(pieces_of(stage, program_, choices_),
+    std::ranges::move(pieces_of(stage, program_, machine_, choices_),
                       std::back_inserter(pieces_[stage.store.buffer]));
   }
 
@@ -71,7 +72,7 @@ class KernelPlan {
     if (stage.kind() == StageKind::kIrregular) {
       return launch.calls.push_back(steps_call(stage, program_, machine_));
     }
-    const std::vector<Piece> pieces = pieces_of(stage, program_, choices);
+    const std::vector<Piece> pieces = pieces_of(stage, program_, machine_, choices);
     if (!pieces.empty()) launch.calls.push_back(launch_of(pieces, program_));
   }
 

@@ -2,6 +2,8 @@
 
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -52,7 +54,7 @@ def test_the_range_decides_a_transposes_tiles(knobs):
     assert sides("--dim=C=17", "--dim=L=17") == [8]
 
 
-@pytest.mark.parametrize("target", ["host"])
+@pytest.mark.parametrize("target", ["host", "cuda"])
 def test_each_variant_is_right(target, parse, open_in_ort, request):
     if target == "cuda":
         request.getfixturevalue("driver")
@@ -73,3 +75,12 @@ def test_each_variant_is_right(target, parse, open_in_ort, request):
         got = ours.run(feeds)
         for name, wanted in theirs(feeds).items():
             assert_allclose(got[name], wanted, rtol=1e-5)
+
+
+def test_the_simulators_counts_bear_out_the_cuda_defaults():
+    script = Path(__file__).parents[2] / "bench" / "cuda_ranking.py"
+    command = ["cudasim", sys.executable, "-B", script, "/(faces|to_rgb)$", "--trials=2"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    worst, rows = re.search(r"worst ([\d.]+).* over (\d+) rows", report).groups()
+    assert float(worst) <= 1.1, report
+    assert rows == "4"
