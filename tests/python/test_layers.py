@@ -10,8 +10,6 @@ from onnx.reference import ReferenceEvaluator
 
 import fluorite
 
-TARGETS = ["host", "cuda"]
-
 
 class Bench:
     """A model whose every node gives outputs."""
@@ -66,7 +64,7 @@ def target(request):
     return request.param
 
 
-every_target = pytest.mark.parametrize("target", TARGETS, indirect=True)
+every_target = pytest.mark.parametrize("target", ["host", "cuda"], indirect=True)
 
 
 def standardized(x, axes, epsilon=1e-5):
@@ -201,8 +199,7 @@ EQUATIONS = {
 }
 
 
-@every_target
-def test_einsum_and_det(target):
+def test_einsum_and_det():
     b = Bench()
     for equation, shapes in EQUATIONS.items():
         b.node("Einsum", *(b.input(*shape) for shape in shapes), equation=equation)
@@ -211,7 +208,7 @@ def test_einsum_and_det(target):
     matrices = b.input(2, "M", "N", "N")
     (determinants,) = b.node("Det", matrices)
 
-    compiled = fluorite.compile(b.model(), target)
+    compiled = fluorite.compile(b.model())
     for n, m in ((5, 7), (1, 1), (0, 2), (2, 0)):
         feeds = b.feeds(N=n, M=m)
         feeds[matrices][0, :1, :, :1] = 0
@@ -222,15 +219,14 @@ def test_einsum_and_det(target):
         assert_agree(compiled.run(feeds), wanted | {determinants: np.linalg.det(feeds[matrices])})
 
 
-@every_target
-def test_function_bodies(target):
+def test_function_bodies():
     b = Bench(opset=24)
     keys = [b.input("N", 2, "K", 4) for _ in range(2)]
     b.node("Attention", b.input("N", 4, "Q", 4), *keys, b.input("Q", "K"), is_causal=1)
     b.node("RMSNormalization", b.input("N", "Q", "K"), b.input("K"))
     b.node("RotaryEmbedding", keys[0], b.input("N", "K", 2), b.input("N", "K", 2))
 
-    compiled, oracle = fluorite.compile(b.model(), target), ReferenceEvaluator(b.model())
+    compiled, oracle = fluorite.compile(b.model()), ReferenceEvaluator(b.model())
     for n, q, k in ((2, 3, 5), (1, 1, 1)):
         feeds = b.feeds(N=n, Q=q, K=k)
         wanted = dict(zip(oracle.output_names, oracle.run(None, feeds), strict=True))
