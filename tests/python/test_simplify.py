@@ -114,3 +114,14 @@ def test_a_failure_leaves_the_output_alone(options, complaint, parse, tmp_path):
     assert result.returncode != 0 and complaint in result.stderr
     assert (tmp_path / "out.onnx").read_text() == "earlier"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_folds_a_denormal_bias_that_needs_no_rounding(parse, simplify):
+    model = parse("""g (float[N, 1, L] x) => (float[N, 1, L] y) <float[1, 1, 1] w = {2}> {
+        c = Conv(x, w)
+        y = Add(c, tiny) }""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32([1e-42]), "tiny"))
+    graph = simplify(model).graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    (conv,) = graph.node
+    assert constants[conv.input[2]] == np.float32(1e-42)

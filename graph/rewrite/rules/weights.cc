@@ -6,6 +6,7 @@
 #include "graph/rewrite/constants.h"
 #include "graph/rewrite/layer.h"
 #include "graph/rewrite/rules/families.h"
+#include "ir/number.h"
 
 namespace fluorite {
 namespace {
@@ -68,7 +69,10 @@ Rewrite fold(const LinkedGraph& graph, const Node& root, const Layer& layer,
              const std::vector<Affine>& maps) {
   const TensorType& result = graph.output(root).type;
   const std::vector<double> bias = mapped_bias(layer, maps);
-  const auto is_sound = [&](double x) { return x == 0 || rounds_well(x, result.element); };
+  const auto is_sound = [&](double x) { 
+    const bool is_exact = std::isfinite(x) && convert(x, result.element) == Number(x);
+    return is_exact || rounds_well(x, result.element);
+  };
   if (!std::ranges::all_of(bias, is_sound)) return NoMatch{"a bias would not be finite and normal"};
 
   Patch patch(graph, root);
