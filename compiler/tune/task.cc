@@ -115,16 +115,16 @@ bool can_be_sampled(const Kernel& kernel, const Program& program) {
   return !is_late && !program.blocks[kernel.block].facts && !program.runs_at_load(kernel);
 }
 
-// The sample, and the farthest on each side of it that a few tries find in its bucket.
+// The sample, and others in its bucket. The nearest matter too, since one more row may start a
+// tile.
 std::vector<Sizes> with_neighbours(const Sizes& sample, const Dim& points, const Program& program) {
   std::vector<Sizes> all = {sample};
-  for (const bool is_larger : {false, true}) {
-    for (const double factor : {2.3, 1.5, 1.2, 1.07}) {
-      const std::optional<Sizes> other = scaled(sample, is_larger ? factor : 1 / factor, program);
-      if (!other || bucket_of(value_at(points, *other)) != bucket_of(value_at(points, sample)))
-        continue;
-      all.push_back(*other);
-      break;
+  for (const double factor : {1.07, 1.15, 1.5, 2.3}) {
+    for (const double change : {factor, 1 / factor}) {
+      const std::optional<Sizes> other = scaled(sample, change, program);
+      if (!other || std::ranges::count(all, *other) > 0) continue;
+      if (bucket_of(value_at(points, *other)) == bucket_of(value_at(points, sample)))
+        all.push_back(*other);
     }
   }
   return all;

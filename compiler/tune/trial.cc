@@ -31,8 +31,11 @@ Measurement measure_here(const Trial& trial, double ratio_to_beat, int threads) 
   if (glance.ratio >= std::min(ratio_to_beat, 1 - kNoise))
     return {.key = trial.key, .record = record(glance)};
 
-  // Of many glances, the best is partly luck. So is the placement of one load's memory.
-  const Duel::Times again = duel(trial.shapes.front(), kConfirmingSeconds);
+  // Of many glances, the best is partly luck. The order of loading decides where large weights
+  // lie, and can favour one side every time, so now the candidate goes first.
+  const Duel::Times turned =
+      Duel(trial.candidate, trial.baseline, trial.shapes.front(), threads).time(kConfirmingSeconds);
+  const Duel::Times again = {.baseline = turned.baseline * turned.ratio, .ratio = 1 / turned.ratio};
   const auto holds_at = [&](const InputShapes& shapes) {
     return duel(shapes, kConfirmingSeconds / 2).ratio < 1 + kNoise;
   };
