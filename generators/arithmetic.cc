@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "generators/math.h"
@@ -155,7 +156,8 @@ Expr integer_operation(Op op, DType type, const Expr& a, const Expr& b) {
 
 Halide::Type halide_type(DType type) {
   if (type.is_float() && !is_half(type)) return Halide::Float(type.bits);
-  return type.is_signed_integer() ? Halide::Int(type.bits) : Halide::UInt(type.bits);
+  return type.is_signed_integer() ? Halide::Int(type.bits)
+                                  : Halide::UInt(std::max<int>(type.bits, 8));
 }
 
 Expr constant_expr(DType type, const Number& value) {
@@ -166,8 +168,30 @@ Expr constant_expr(DType type, const Number& value) {
   return make_const(held, std::get<int64_t>(read_number(bytes, is_half(type) ? kUInt16 : type, 0)));
 }
 
+Expr add(const Expr& a, const Expr& b) {
+  return a.type().is_float() ? strict::add(a, b) : wrapping(Halide::operator+, a, b);
+}
+
+Expr multiply_add(Op multiply, const Expr& total, const Expr& a, const Expr& b, Device device) {
+  using Halide::Internal::Call;
+  if (multiply == Op::kMul) {
+    return add(total, a.type().is_float() ? strict::mul(a, b) : wrapping(Halide::operator*, a, b));
+  }
+  if (device == Device::kCuda) {
+    // Not pure, which keeps Halide from moving it to the host.
+    return Call::make(total.type(), "llvm.nvvm.idp4a.u.s", {a, b, total}, Call::Extern);
+  }
+  Expr sum = 0;
+  for (int shift = 0; shift < 32; shift += 8) {
+    sum += (a >> shift & 0xff) * cast<int32_t>(cast<int8_t>(b >> shift));
+  }
+  return add(total, sum);
+}
+
 Expr operation_expr(const ScalarNode& node, std::vector<Expr> operands, Device device) {
   if (node.op == Op::kSelect) return strict::select(operands[0] != 0, operands[1], operands[2]);
+  if (node.op == Op::kBitCast) return reinterpret(halide_type(node.type), operands[0]);
+  if (node.op == Op::kDotBytes) return multiply_add(node.op, 0, operands[0], operands[1], device);
 
   const DType type = node.operands.front().type();
   for (Expr& operand : operands) operand = widen(operand, type);

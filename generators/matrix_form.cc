@@ -146,7 +146,8 @@ Stage matrix_form(const Stage& contraction, size_t joined, const Facts& facts) {
   stage.when = both(stage.when, stored);
   stage.reduction = {.extents = {all[old.channel()], digits.tap.taken()},
                      .factors = stage.sum().factors,
-                     .when = both(stage.sum().when, summed)};
+                     .when = both(stage.sum().when, summed),
+                     .multiply = stage.sum().multiply};
   return simplify_terms(simplify(stage, facts), facts);
 }
 

@@ -19,8 +19,8 @@ class Host {
 
   // A late symbol that is never negative.
   virtual Dim add_symbol(std::string name) = 0;
-  // Waits for an integer, and gives the symbol its value.
-  virtual void bind(const Array& number, const Dim& symbol) = 0;
+  // Waits for integers, and gives the symbols their values.
+  virtual void bind(const Array& numbers, const Shape& symbols) = 0;
   // Takes turns while `condition` holds, each on the result of the last, and gives the final
   // result. It uses up `initial`, which is a temporary.
   virtual BufferId repeat(const Array& initial, std::vector<Assignment> starts,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "graph/ops/arithmetic.h"
+#include "ir/number.h"
 
 namespace fluorite {
 namespace {
@@ -13,9 +14,14 @@ Dim least_index(const IndexOperand& operand, const Dim& extent) {
 
 // The least and the greatest of every `step`-th element from `first` on.
 std::pair<Dim, Dim> extremes(const Value& value, int64_t size, int64_t first, int64_t step) {
-  Dim least = as_formula(value.element(first).value()), most = least;
+  const auto index_at = [&](int64_t position) {
+    const Element element = value.element(position).value();
+    const Number* number = std::get_if<Number>(&element);
+    return as_formula(number ? convert(*number, kInt64) : element);
+  };
+  Dim least = index_at(first), most = least;
   for (int64_t position = first + step; position < size; position += step) {
-    const Dim index = as_formula(value.element(position).value());
+    const Dim index = index_at(position);
     least = min(least, index);
     most = max(most, index);
   }
@@ -49,7 +55,8 @@ void require_in_bounds(const OpView& op, const IndexOperand& operand) {
                  {"it has indices for {}, which is empty", {operand.bounds}}, kRemedy);
       continue;
     }
-    const auto [least, most] = extremes(indices, size.constant().value(), column, columns);
+    const auto [least, most] =
+        extremes(indices, size.constant().value(), column, columns + operand.other_columns);
     for (const Dim& index : {least, most}) {
       op.require(both(at_most(least_index(operand, extent), index), less(index, extent)),
                  {"the index {} is outside {}", {index, operand.bounds}}, kRemedy);
@@ -59,7 +66,8 @@ void require_in_bounds(const OpView& op, const IndexOperand& operand) {
 
 Stage checking_stage(const OpView& op, const IndexOperand& operand, BufferId fault) {
   const int64_t columns = std::ssize(operand.extents);
-  const Shape rows = {floor_div(op.input_type(operand.input).size(), columns), columns};
+  const int64_t width = columns + operand.other_columns;
+  const Shape rows = {floor_div(op.input_type(operand.input).size(), width), width};
   // No axis is empty, so 0 is never a fault.
   const Scalar none = Scalar::of(0);
   Scalar found = none;

@@ -89,9 +89,9 @@ Dim Lowering::add_symbol(std::string name) {
   return symbol;
 }
 
-void Lowering::bind(const Array& number, const Dim& symbol) {
-  statements_->add({statement::Bind{number.buffer, {symbol}}});
-  statements_->know({{.symbol = symbol}});
+void Lowering::bind(const Array& numbers, const Shape& symbols) {
+  statements_->add({statement::Bind{numbers.buffer, symbols}});
+  for (const Dim& symbol : symbols) statements_->know({{.symbol = symbol}});
 }
 
 BufferId Lowering::repeat(const Array& initial, std::vector<Assignment> starts,

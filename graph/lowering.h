@@ -20,7 +20,7 @@ class Lowering final : public Host {
 
  private:
   Dim add_symbol(std::string name) override;
-  void bind(const Array& number, const Dim& symbol) override;
+  void bind(const Array& numbers, const Shape& symbols) override;
   BufferId repeat(const Array& initial, std::vector<Assignment> starts, const Dim& condition,
                   const std::function<Turn(BufferId)>& turn) override;
   std::vector<Dim> loop_counters() const override { return loop_counters_; }

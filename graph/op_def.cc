@@ -63,6 +63,9 @@ std::vector<Stage> lower_output(const OpView& op, size_t output) {
     const auto& lower = find_operator(op.node())->lower;
     if (const auto* stages = std::get_if<StagesRule>(&lower)) return (*stages)(op, output);
     const Shape shape = op.output_type(output).shape;
+    if (const auto* elements = std::get_if<ElementsRule>(&lower)) {
+      return {op.fill(output, shape, (*elements)(op).at(output))};
+    }
     return {op.fill(output, shape, std::get<ElementRule>(lower)(op, axes(shape.size())))};
   });
 }

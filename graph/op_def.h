@@ -30,6 +30,7 @@ struct IndexOperand {
   Shape extents;
   std::string bounds;  // Completes "the index is outside".
   bool counts_from_end = true;
+  int64_t other_columns = 0;  // They follow the positions in each row.
 };
 
 // A set of input positions.
@@ -60,9 +61,11 @@ struct OpDef {
   // These are checked for it: at compile time, by a guard, or by a kernel. Its lowering clamps
   // them.
   IndexOperand (*indices)(const OpView&) = nullptr;
-  // Data decides an extent. Its node has a symbol for that, which its lowering binds.
-  bool counts = false;
+  // How many numbers data decides. Its node has a symbol for each, which its lowering binds.
+  size_t (*counts)(const OpView&) = nullptr;
 };
+
+inline size_t one_count(const OpView& /*op*/) { return 1; }
 
 // Null if the node's operator is not supported.
 const OpDef* find_operator(const Node& node);

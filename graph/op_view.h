@@ -46,8 +46,8 @@ class OpView {
   const std::string& input_name(size_t input) const { return input_value(input).name; }
   TensorType input_type(size_t input) const;
   Shape input_shape(size_t input) const { return input_type(input).shape; }
-  // The extent that data decides, of an operator that counts.
-  Dim count() const { return node_.symbols.front().symbol; }
+  // An extent that data decides, of an operator that counts.
+  Dim count(size_t k = 0) const { return node_.symbols.at(k).symbol; }
   // For lowerings.
   TensorType output_type(size_t output = 0) const;
 

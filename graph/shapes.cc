@@ -55,6 +55,7 @@ void infer_node(Graph& graph, const Node& node, const std::function<void(Guard)>
     if (!id) continue;
     const TensorType& type = types.at(output);
     check_size(type, describe(node));
+    check_narrow_result(node, output, type.element);
     // Every type rule sees to this, though not always in a way that Facts can retrace.
     for (const Dim& extent : type.shape) graph.facts.assume(at_most(0, extent));
     graph.values[*id].type = {type.element, graph.facts.simplify(type.shape)};

@@ -183,8 +183,10 @@ Stage direct_form(const Stage& contraction) {
   }
 
   Stage direct = transform_dims(contraction, axis_substitution(std::move(values)));
-  direct.reduction = {
-      .extents = std::move(summed), .factors = direct.sum().factors, .when = connected};
+  direct.reduction = {.extents = std::move(summed),
+                      .factors = direct.sum().factors,
+                      .when = connected,
+                      .multiply = sum.multiply};
   return direct;
 }
 

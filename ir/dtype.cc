@@ -7,9 +7,20 @@
 namespace fluorite {
 
 std::string to_string(DType type) {
-  constexpr std::array kFamilies = {"bool", "int", "uint", "float", "bfloat"};
-  const char* family = kFamilies.at(static_cast<size_t>(type.family));
-  return type.is_bool() ? family : fmt::format("{}{}", family, type.bits);
+  constexpr std::array kPatterns = {"bool",
+                                    "int{}",
+                                    "uint{}",
+                                    "float{}",
+                                    "bfloat{}",
+                                    "int{}",
+                                    "uint{}",
+                                    "float{}_e4m3fn",
+                                    "float{}_e4m3fnuz",
+                                    "float{}_e5m2",
+                                    "float{}_e5m2fnuz",
+                                    "float{}_e8m0fnu",
+                                    "float{}_e2m1fn"};
+  return fmt::format(fmt::runtime(kPatterns.at(static_cast<size_t>(type.family))), type.bits);
 }
 
 }  // namespace fluorite

@@ -112,12 +112,8 @@ class Point {
       return operands[as_formula(operands[0]) == 0 ? 2 : 1];
     }
 
-    const DType operand_type = node.operands.back().type();
-    if (numbers.size() == operands.size()) {
-      if (node.op == Op::kCast) return convert(numbers[0], node.type, operand_type);
-      return compute(node.op, operand_type, numbers);
-    }
-    if (operand_type.is_float()) return std::nullopt;
+    if (numbers.size() == operands.size()) return compute(node, numbers);
+    if (node.operands.back().type().is_float()) return std::nullopt;
     Shape formulas;
     std::ranges::transform(operands, std::back_inserter(formulas), as_formula);
     try {

@@ -103,6 +103,14 @@ Wide integer_power(Wide base, Wide exponent) {
   return result;
 }
 
+Wide dot_bytes(Wide a, Wide b) {
+  Wide sum = 0;
+  for (int shift = 0; shift < 32; shift += 8) {
+    sum += Wide{static_cast<uint8_t>(a >> shift)} * static_cast<int8_t>(b >> shift);
+  }
+  return sum;
+}
+
 Wide compute_integer(Op op, DType type, Wide a, Wide b) {
   switch (op) {
       // clang-format off
@@ -123,6 +131,7 @@ Wide compute_integer(Op op, DType type, Wide a, Wide b) {
     case Op::kXor: return a ^ b;
     case Op::kShiftLeft: return b >= type.bits ? 0 : a << b;
     case Op::kShiftRight: return b >= type.bits ? 0 : a >> b;
+    case Op::kDotBytes: return dot_bytes(a, b);
     case Op::kEqual: return a == b;
     case Op::kLess: return a < b;
     case Op::kLessEqual: return a <= b;
@@ -140,6 +149,7 @@ Wide widen(int64_t value, DType type) {
 
 Number convert(const Number& value, DType type, DType from) {
   if (type.is_bool()) return std::visit([](auto number) { return int64_t{number != 0}; }, value);
+  if (type.is_narrow()) return convert(value, kUInt8, from);
   if (const double* real = std::get_if<double>(&value)) {
     if (type.is_integer()) return wrap(truncate(*real), type);
     return decode_float(encode_float(*real, type), type);
@@ -160,6 +170,15 @@ Number compute(Op op, DType type, std::span<const Number> operands) {
   const Wide result = compute_integer(op, type, widen(std::get<int64_t>(operands.front()), type),
                                       widen(std::get<int64_t>(operands.back()), type));
   return wrap(static_cast<uint64_t>(result), type);
+}
+
+Number compute(const ScalarNode& node, std::span<const Number> operands) {
+  const DType from = node.operands.back()->type;
+  if (node.op == Op::kCast) return convert(operands.front(), node.type, from);
+  if (node.op != Op::kBitCast) return compute(node.op, from, operands);
+  std::vector<std::byte> bytes;
+  append_number(bytes, from, operands.front());
+  return read_number(bytes, node.type, 0);
 }
 
 Number read_number(std::span<const std::byte> data, DType type, size_t position) {

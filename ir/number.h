@@ -14,6 +14,8 @@ Number convert(const Number& value, DType type, DType from = kInt64);
 // Applies an operation from kNeg to kLessEqual, exactly as generated code does, up to the accuracy
 // of transcendental functions. `type` is the operands'.
 Number compute(Op op, DType type, std::span<const Number> operands);
+// The same, for a node that may also be a cast.
+Number compute(const ScalarNode& node, std::span<const Number> operands);
 
 // Element `position` of little-endian tensor data.
 Number read_number(std::span<const std::byte> data, DType type, size_t position);

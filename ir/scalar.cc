@@ -53,12 +53,13 @@ Dim Access::address() const {
 
 std::string_view to_string(Op op) {
   constexpr std::array kNames = {
-      "constant", "dim",  "load",  "reduced", "cast",  "neg",        "abs",   "not",
-      "floor",    "ceil", "round", "sqrt",    "exp",   "expm1",      "log",   "log1p",
-      "erf",      "sin",  "cos",   "tan",     "asin",  "acos",       "atan",  "sinh",
-      "cosh",     "tanh", "asinh", "acosh",   "atanh", "add",        "sub",   "mul",
-      "div",      "mod",  "rem",   "pow",     "min",   "max",        "and",   "or",
-      "xor",      "shl",  "shr",   "equal",   "less",  "less_equal", "select"};
+      "constant", "dim",   "load",      "reduced", "cast",  "bit_cast",   "neg",
+      "abs",      "not",   "floor",     "ceil",    "round", "sqrt",       "exp",
+      "expm1",    "log",   "log1p",     "erf",     "sin",   "cos",        "tan",
+      "asin",     "acos",  "atan",      "sinh",    "cosh",  "tanh",       "asinh",
+      "acosh",    "atanh", "add",       "sub",     "mul",   "div",        "mod",
+      "rem",      "pow",   "min",       "max",     "and",   "or",         "xor",
+      "shl",      "shr",   "dot_bytes", "equal",   "less",  "less_equal", "select"};
   static_assert(kNames.size() == static_cast<size_t>(Op::kSelect) + 1);
   return kNames.at(static_cast<size_t>(op));
 }
@@ -106,7 +107,14 @@ Scalar apply(Op op, const Scalar& a, const Scalar& b) {
 
 Scalar cast(DType type, const Scalar& value) {
   if (value.type() == type) return value;
+  ensure(!type.is_narrow() && !value.type().is_narrow(), "a narrow type is cast only by its bits");
   return Scalar({.op = Op::kCast, .type = type, .operands = {value}});
+}
+
+Scalar bit_cast(DType type, const Scalar& value) {
+  if (value.type() == type) return value;
+  ensure(type.bytes() == value.type().bytes(), "a cast of bits keeps their number");
+  return Scalar({.op = Op::kBitCast, .type = type, .operands = {value}});
 }
 
 Scalar select(const Scalar& condition, const Scalar& then, const Scalar& otherwise) {

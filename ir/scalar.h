@@ -27,7 +27,7 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
-// A constant of any element type. Unsigned values keep their bits; bools are 0 or 1.
+// A constant of any element type. Unsigned and narrow values keep their bits; bools are 0 or 1.
 using Number = std::variant<int64_t, double>;
 
 // Floats follow IEEE 754 and round to their own type after each operation. Integers wrap.
@@ -37,6 +37,7 @@ enum class Op : uint8_t {
   kLoad,     // Its optional operand, an int64, is added to the address.
   kReduced,  // The result of the stage's reduction.
   kCast,     // Float to integer truncates. To bool is `!= 0`.
+  kBitCast,  // Between types of one size, neither of them bool.
 
   kNeg,
   kAbs,
@@ -79,6 +80,8 @@ enum class Op : uint8_t {
   kXor,
   kShiftLeft,  // Unsigned only. A shift by the width or more gives 0.
   kShiftRight,
+  kDotBytes,  // Of int32: the sum of four products, of the first's bytes unsigned and the second's
+              // signed.
 
   kEqual,
   kLess,
@@ -129,6 +132,7 @@ struct ScalarNode {
 Scalar apply(Op op, const Scalar& operand);
 Scalar apply(Op op, const Scalar& a, const Scalar& b);
 Scalar cast(DType type, const Scalar& value);
+Scalar bit_cast(DType type, const Scalar& value);
 Scalar select(const Scalar& condition, const Scalar& then, const Scalar& otherwise);
 Scalar select(const Dim& condition, const Scalar& then, const Scalar& otherwise);
 

@@ -39,7 +39,8 @@ std::string node_text(const ScalarNode& node, const std::vector<std::string>& op
 }  // namespace
 
 Scalar Reduction::term() const {
-  return std::accumulate(factors.begin() + 1, factors.end(), factors.front(), std::multiplies());
+  return std::accumulate(factors.begin() + 1, factors.end(), factors.front(),
+                         [&](const Scalar& a, const Scalar& b) { return apply(multiply, a, b); });
 }
 
 Scalar Reduction::next() const {
@@ -172,10 +173,11 @@ std::string to_string(const Stage& stage) {
   if (const std::optional<Reduction>& reduction = stage.reduction) {
     define(reduction->factors);
     constexpr std::array kForms = {"all", "in turn", "into place", "by replacing with"};
-    text += fmt::format("  {} {} {} over {}{}\n", to_string(reduction->combine),
-                        kForms.at(static_cast<size_t>(reduction->form)),
-                        fmt::join(names_of(reduction->factors), " * "),
-                        to_string(reduction->extents), condition_text(reduction->when));
+    text += fmt::format(
+        "  {} {} {} over {}{}\n", to_string(reduction->combine),
+        kForms.at(static_cast<size_t>(reduction->form)),
+        fmt::join(names_of(reduction->factors), reduction->multiply == Op::kMul ? " * " : " . "),
+        to_string(reduction->extents), condition_text(reduction->when));
     if (const std::optional<Scalar>& target = reduction->target) {
       define({*target});
       text += fmt::format("    at {}\n", names.at(&**target));

@@ -36,6 +36,7 @@ struct Reduction {
   // If there are any, the stage's axes are a ContractionAxes, and only the terms that the windows
   // connect to an output are summed. All are transposed, or none is.
   std::vector<Window> windows;
+  Op multiply = Op::kMul;  // Or kDotBytes.
   Form form = Form::kTotal;
   // Of a scatter or a place: an int64 that is added to the store's address. Where it is negative,
   // nothing is stored.

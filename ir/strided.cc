@@ -66,13 +66,10 @@ Number compute_step(const Step& step, const std::vector<Number>& values) {
   switch (node.op) {
     case Op::kConstant:
       return node.number;
-    case Op::kCast:
-      return convert(operand(0), node.type, node.operands[0].type());
     case Op::kSelect:
       return operand(std::get<int64_t>(operand(0)) != 0 ? 1 : 2);
     default:
-      return compute(node.op, node.operands[0].type(),
-                     std::array{operand(0), values[step.operands.back()]});
+      return compute(node, std::array{operand(0), values[step.operands.back()]});
   }
 }
 

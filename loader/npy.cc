@@ -21,10 +21,9 @@ namespace fs = std::filesystem;
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr char kOpaque = 'V';
 constexpr size_t kHeaderAlignment = 64;
 constexpr uint32_t kMaxHeaderBytes = 10'000;  // NumPy's own limit.
-// NumPy saves a bfloat16 array as opaque pairs of bytes.
-constexpr std::string_view kBfloat16 = "V2";
 
 [[noreturn]] void reject(const fs::path& path, const std::string& cause) {
   throw Error(fmt::format("file '{}'", path.string()), cause,
@@ -52,7 +51,7 @@ struct Header {
   std::vector<int64_t> shape;
 };
 
-Header parse_header(const std::string& text, const fs::path& path) {
+Header parse_header(const std::string& text, const fs::path& path, DLDataType wanted) {
   const auto field = [&](const std::string& key, const std::string& value) {
     std::smatch match;
     if (!std::regex_search(text, match, std::regex("'" + key + "': ?" + value))) {
@@ -61,9 +60,14 @@ Header parse_header(const std::string& text, const fs::path& path) {
     return match;
   };
   const std::smatch descr = field("descr", R"('([<>|=])(([a-zA-Z])(\d{1,2}))')");
-  const std::optional<DLDataType> type =
-      descr.str(2) == kBfloat16 ? DLDataType{kDLBfloat, 16, 1}
-                                : type_from_numpy(descr.str(3)[0], std::stoul(descr[4]));
+  const char kind = descr.str(3)[0];
+  const size_t bytes = std::stoul(descr[4]);
+  // The file does not say which type of ml_dtypes it has. It calls float8_e5m2 a float.
+  const bool is_opaque = kind == kOpaque || (kind == 'f' && bytes == 1);
+  const bool is_wanted = !numpy_kind(wanted) && fluorite_element_bytes(wanted) == bytes;
+  std::optional<DLDataType> type = type_from_numpy(kind, bytes);
+  if (is_opaque && bytes == 2) type = DLDataType{kDLBfloat, 16, 1};
+  if (is_opaque && is_wanted) type = wanted;
   if (!type) reject(path, fmt::format("its type '{}' is not a number", descr.str(2)));
 
   Header header{.type = *type,
@@ -76,7 +80,7 @@ Header parse_header(const std::string& text, const fs::path& path) {
 
 // In floating point, so that a damaged shape cannot overflow.
 double data_bytes(const Header& header) {
-  double bytes = header.type.bits / 8.0;
+  auto bytes = static_cast<double>(fluorite_element_bytes(header.type));
   for (const int64_t extent : header.shape) bytes *= static_cast<double>(extent);
   return bytes;
 }
@@ -100,12 +104,11 @@ Tensor from_fortran_order(const Tensor& stored) {
 }
 
 std::string format_header(const DLTensor& tensor) {
-  const std::optional<char> kind = numpy_kind(tensor.dtype);
   std::string shape;
   for (int axis = 0; axis < tensor.ndim; ++axis) shape += fmt::format("{}, ", tensor.shape[axis]);
-  std::string text = fmt::format(
-      "{{'descr': '<{}', 'fortran_order': False, 'shape': ({}), }}",
-      kind ? fmt::format("{}{}", *kind, tensor.dtype.bits / 8) : std::string(kBfloat16), shape);
+  std::string text = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                                 numpy_kind(tensor.dtype).value_or(kOpaque),
+                                 fluorite_element_bytes(tensor.dtype), shape);
 
   const size_t unpadded = kMagic.size() + 4 + text.size() + 1;
   text.append(-unpadded % kHeaderAlignment, ' ').push_back('\n');
@@ -116,10 +119,10 @@ std::string format_header(const DLTensor& tensor) {
 
 }  // namespace
 
-Tensor read_npy(const fs::path& path) {
+Tensor read_npy(const fs::path& path, DLDataType wanted) {
   std::ifstream file(path, std::ios::binary);
   if (!file) reject(path, fmt::format("it cannot be read: {}", std::strerror(errno)));
-  const Header header = parse_header(read_header_text(file, path), path);
+  const Header header = parse_header(read_header_text(file, path), path, wanted);
 
   std::ostringstream rest;
   rest << file.rdbuf();

@@ -3,15 +3,29 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/type_names.h"
+
 namespace fluorite::loader {
 namespace {
 
 constexpr std::pair<char, DLDataTypeCode> kNumpyKinds[] = {
     {'b', kDLBool}, {'i', kDLInt}, {'u', kDLUInt}, {'f', kDLFloat}, {'c', kDLComplex}};
 
+constexpr DLDataType kMlDtypes[] = {{kDLBfloat, 16, 1},
+                                    {kDLInt, 2, 1},
+                                    {kDLInt, 4, 1},
+                                    {kDLUInt, 2, 1},
+                                    {kDLUInt, 4, 1},
+                                    {kDLFloat8_e4m3fn, 8, 1},
+                                    {kDLFloat8_e4m3fnuz, 8, 1},
+                                    {kDLFloat8_e5m2, 8, 1},
+                                    {kDLFloat8_e5m2fnuz, 8, 1},
+                                    {kDLFloat8_e8m0fnu, 8, 1},
+                                    {kDLFloat4_e2m1fn, 4, 1}};
+
 // Copies the axes from `axis` inwards, and returns the end of what it wrote.
 std::byte* copy_strided(const DLTensor& source, int axis, const std::byte* from, std::byte* to) {
-  const int64_t element_bytes = source.dtype.bits / 8;
+  const int64_t element_bytes = fluorite_element_bytes(source.dtype);
   if (axis == source.ndim) {
     std::memcpy(to, from, element_bytes);
     return to + element_bytes;
@@ -51,7 +65,22 @@ DLTensor Tensor::view() const {
           .shape = const_cast<int64_t*>(shape.data())};
 }
 
+bool is_narrow(DLDataType type) { return type.bits < 8 || type.code > kDLBool; }
+
+std::string ml_dtypes_name(DLDataType type) {
+  const type_spelling spelling = spelling_of(type);
+  return spelling.family + std::to_string(type.bits) + spelling.format;
+}
+
+std::optional<DLDataType> type_from_ml_dtypes(std::string_view name) {
+  for (const DLDataType type : kMlDtypes) {
+    if (ml_dtypes_name(type) == name) return type;
+  }
+  return std::nullopt;
+}
+
 std::optional<char> numpy_kind(DLDataType type) {
+  if (is_narrow(type)) return std::nullopt;
   for (const auto& [kind, code] : kNumpyKinds) {
     if (code == type.code) return kind;
   }

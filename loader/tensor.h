@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/fluorite.h"
@@ -22,7 +23,14 @@ struct Tensor {
   DLTensor view() const;
 };
 
-// NumPy's letter for a family of types: 'f' for floats. It has none for bfloat16.
+// An 8-bit float, or a type of fewer bits.
+bool is_narrow(DLDataType type);
+
+// Of the types that NumPy leaves to ml_dtypes: bfloat16 and the narrow ones.
+std::string ml_dtypes_name(DLDataType type);
+std::optional<DLDataType> type_from_ml_dtypes(std::string_view name);
+
+// NumPy's letter for one of its own types: 'f' for floats.
 std::optional<char> numpy_kind(DLDataType type);
 std::optional<DLDataType> type_from_numpy(char kind, size_t element_bytes);
 

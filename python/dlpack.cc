@@ -49,12 +49,12 @@ bool needs_copy(const DLTensor& tensor) {
   for (int axis = tensor.ndim - 1; axis >= 0; dense *= tensor.shape[axis--]) {
     if (tensor.shape[axis] > 1 && tensor.strides[axis] != dense) return true;
   }
-  return reinterpret_cast<uintptr_t>(tensor.data) % (tensor.dtype.bits / 8) != 0;
+  return reinterpret_cast<uintptr_t>(tensor.data) % fluorite_element_bytes(tensor.dtype) != 0;
 }
 
 // Fetches all that lies between the tensor's lowest and highest elements, then picks them out.
 loader::Tensor download_dense(const loader::Model& model, DLTensor tensor) {
-  const int64_t element_bytes = tensor.dtype.bits / 8;
+  const int64_t element_bytes = fluorite_element_bytes(tensor.dtype);
   int64_t lowest = 0, end = element_bytes;
   for (int axis = 0; axis < tensor.ndim; ++axis) {
     const int64_t reach = (tensor.shape[axis] - 1) * tensor.strides[axis] * element_bytes;

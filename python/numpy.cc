@@ -81,12 +81,12 @@ nb::object checked(PyObject* result) {
 PyArrayObject* as_array(nb::handle value) { return reinterpret_cast<PyArrayObject*>(value.ptr()); }
 
 DLDataType element_type(nb::handle array, const char* input_name) {
-  const char kind = PyArray_DESCR(as_array(array))->kind;
-  if (const auto type = loader::type_from_numpy(kind, PyArray_ITEMSIZE(as_array(array)))) {
-    return *type;
-  }
+  // ml_dtypes gives float8_e5m2 the letter of NumPy's floats.
+  const PyArray_Descr* descriptor = PyArray_DESCR(as_array(array));
+  const auto own = loader::type_from_numpy(descriptor->kind, PyArray_ITEMSIZE(as_array(array)));
+  if (own && descriptor->type_num < NPY_USERDEF) return *own;
   const std::string name = nb::str("{}").format(array.attr("dtype")).c_str();
-  if (name == "bfloat16") return {kDLBfloat, 16, 1};
+  if (const auto type = loader::type_from_ml_dtypes(name)) return *type;
   throw loader::Error("input '" + std::string(input_name) + "'", "its type is " + name,
                       "pass an array of the model's type");
 }
@@ -103,7 +103,8 @@ bool is_numpy_array(nb::handle value) { return PyArray_Check(value.ptr()); }
 nb::object numpy_dtype(DLDataType type) {
   const nb::object dtype = nb::module_::import_("numpy").attr("dtype");
   const std::optional<char> kind = loader::numpy_kind(type);
-  if (!kind) return dtype(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+  if (!kind)
+    return dtype(nb::module_::import_("ml_dtypes").attr(loader::ml_dtypes_name(type).c_str()));
   return dtype((*kind + std::to_string(type.bits / 8)).c_str());
 }
 

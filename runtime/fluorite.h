@@ -289,9 +289,13 @@ FLUORITE_NODISCARD static inline fluorite_status* fluorite_device_copy(const flu
   return FLUORITE_TABLE_(model)->device_copy(model, to, from, bytes);
 }
 
+// An element of 2 or 4 bits has a byte to itself, as in DLPack's padded form. The high bits are
+// ignored, and zero in an element that the model computes.
+static inline size_t fluorite_element_bytes(DLDataType type) { return (type.bits + 7U) / 8; }
+
 // The size of a dense tensor.
 static inline size_t fluorite_tensor_bytes(const DLTensor* tensor) {
-  size_t bytes = tensor->dtype.bits / 8;
+  size_t bytes = fluorite_element_bytes(tensor->dtype);
   for (int32_t axis = 0; axis < tensor->ndim; ++axis) bytes *= (size_t)tensor->shape[axis];
   return bytes;
 }

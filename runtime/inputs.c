@@ -93,7 +93,7 @@ fluorite_status* fluorite_read_input(const fluorite_frame* frame, size_t input, 
   const fluorite_context* context = context_of(frame);
   const DLTensor* tensor = &frame->inputs[input];
   const tensor_role role = role_of(context, input);
-  const size_t element_bytes = tensor->dtype.bits / 8, bytes = count * element_bytes;
+  const size_t element_bytes = fluorite_element_bytes(tensor->dtype), bytes = count * element_bytes;
   if (bytes > context->input_bindings[input].bytes) {
     return fluorite_refuse(
         PROBLEM("input '%s'", "it has fewer than the %zu values that a shape needs",

@@ -5,6 +5,7 @@
 
 #include "runtime/plan.h"
 #include "runtime/status.h"
+#include "runtime/type_names.h"
 
 #define REFUSE(role, cause, remedy, ...) \
   fluorite_refuse(PROBLEM("%s '%s'", cause, remedy), (role).kind, (role).info->name, __VA_ARGS__)
@@ -15,16 +16,12 @@ typedef struct phrase {
 } phrase;
 
 static phrase type_phrase(DLDataType type) {
-  static const char* const kFamilies[] = {[kDLInt] = "int",
-                                          [kDLUInt] = "uint",
-                                          [kDLFloat] = "float",
-                                          [kDLBfloat] = "bfloat",
-                                          [kDLComplex] = "complex"};
-  const bool has_family = type.code < sizeof kFamilies / sizeof *kFamilies && kFamilies[type.code];
+  const type_spelling spelling = spelling_of(type);
   phrase result;
   if (type.lanes == 1 && type.code == kDLBool && type.bits == 8) return (phrase){"bool"};
-  if (type.lanes == 1 && has_family) {
-    snprintf(result.text, sizeof result.text, "%s%d", kFamilies[type.code], type.bits);
+  if (type.lanes == 1 && spelling.family) {
+    snprintf(result.text, sizeof result.text, "%s%d%s", spelling.family, type.bits,
+             spelling.format);
   } else {
     snprintf(result.text, sizeof result.text, "DLPack's code %d with %d bits and %d lanes",
              type.code, type.bits, type.lanes);
@@ -131,7 +128,7 @@ fluorite_status* check_extents(const DLTensor* tensor, tensor_role role, const i
 fluorite_status* check_data(const void* data, size_t bytes, tensor_role role) {
   if (bytes == 0) return NULL;
   if (!data) return REFUSE(role, "its data is null", "point 'data' at its %zu bytes", bytes);
-  const size_t element_bytes = role.info->type.bits / 8;
+  const size_t element_bytes = fluorite_element_bytes(role.info->type);
   if (((uintptr_t)data & (element_bytes - 1)) == 0) return NULL;
   return REFUSE(role, "its data is not aligned to its %zu-byte elements", "pass an aligned copy",
                 element_bytes);

@@ -27,6 +27,7 @@ class PipelineBuilder {
  public:
   PipelineBuilder(const Routine& routine, const Machine& machine);
 
+  const Machine& machine() const { return machine_; }
   Translator& translator() { return translator_; }
   Halide::Expr task() const { return task_; }
 

@@ -42,9 +42,10 @@ Feeds read_feeds(const loader::Model& model, const std::vector<std::string>& inp
     if (length == std::string::npos) {
       throw Error(subject, {.cause = "it names no input", .remedy = "write NAME=FILE.npy"});
     }
-    std::optional<loader::Tensor>& feed = feeds[model.input_index(argument.substr(0, length))];
+    const size_t index = model.input_index(argument.substr(0, length));
+    std::optional<loader::Tensor>& feed = feeds[index];
     if (feed) throw Error(subject, {.cause = "that input is given twice", .remedy = "drop one"});
-    feed = loader::read_npy(argument.substr(length + 1));
+    feed = loader::read_npy(argument.substr(length + 1), model.inputs()[index].type);
   }
   return feeds;
 }

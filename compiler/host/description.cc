@@ -8,7 +8,19 @@ namespace fluorite {
 namespace {
 
 std::string dlpack_type(DType type) {
-  constexpr std::array kCodes = {"kDLBool", "kDLInt", "kDLUInt", "kDLFloat", "kDLBfloat"};
+  constexpr std::array kCodes = {"kDLBool",
+                                 "kDLInt",
+                                 "kDLUInt",
+                                 "kDLFloat",
+                                 "kDLBfloat",
+                                 "kDLInt",
+                                 "kDLUInt",
+                                 "kDLFloat8_e4m3fn",
+                                 "kDLFloat8_e4m3fnuz",
+                                 "kDLFloat8_e5m2",
+                                 "kDLFloat8_e5m2fnuz",
+                                 "kDLFloat8_e8m0fnu",
+                                 "kDLFloat4_e2m1fn"};
   return fmt::format("{{{}, {}, 1}}", kCodes.at(static_cast<size_t>(type.family)), type.bits);
 }
 

@@ -7,8 +7,10 @@
 
 namespace fluorite {
 
+// A narrow type is taken as its bytes.
 inline DType dtype_of(DLDataType type) {
   using enum DType::Family;
+  if (loader::is_narrow(type)) return kUInt8;
   switch (type.code) {
       // clang-format off
     case kDLBool: return {kBool, type.bits};

@@ -9,6 +9,7 @@
 
 #include "graph/body.h"
 #include "graph/onnx/schema.h"
+#include "graph/onnx/tensor.h"
 #include "graph/unique_names.h"
 #include "ir/error.h"
 
@@ -22,8 +23,7 @@ onnx::TensorProto tensor_proto(const Tensor& tensor) {
   onnx::TensorProto proto;
   proto.set_data_type(element_code(tensor.type));
   proto.mutable_dims()->Add(tensor.shape.begin(), tensor.shape.end());
-  proto.mutable_raw_data()->assign(reinterpret_cast<const char*>(tensor.data->data()),
-                                   tensor.data->size());
+  proto.set_raw_data(raw_data(tensor));
   return proto;
 }
 

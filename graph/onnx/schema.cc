@@ -37,6 +37,16 @@ constexpr ElementType kElementTypes[] = {
     {Proto::BFLOAT16, "tensor(bfloat16)", kBFloat16},
     {Proto::FLOAT, "tensor(float)", kFloat32},
     {Proto::DOUBLE, "tensor(double)", kFloat64},
+    {Proto::INT2, "tensor(int2)", kInt2},
+    {Proto::INT4, "tensor(int4)", kInt4},
+    {Proto::UINT2, "tensor(uint2)", kUInt2},
+    {Proto::UINT4, "tensor(uint4)", kUInt4},
+    {Proto::FLOAT8E4M3FN, "tensor(float8e4m3fn)", kFloat8E4M3FN},
+    {Proto::FLOAT8E4M3FNUZ, "tensor(float8e4m3fnuz)", kFloat8E4M3FNUZ},
+    {Proto::FLOAT8E5M2, "tensor(float8e5m2)", kFloat8E5M2},
+    {Proto::FLOAT8E5M2FNUZ, "tensor(float8e5m2fnuz)", kFloat8E5M2FNUZ},
+    {Proto::FLOAT8E8M0, "tensor(float8e8m0)", kFloat8E8M0},
+    {Proto::FLOAT4E2M1, "tensor(float4e2m1)", kFloat4E2M1},
 };
 
 int newest_opset() {
@@ -89,7 +99,7 @@ DType element_type(int64_t code, const std::string& subject) {
   const std::string name =
       has_name ? Proto::DataType_Name(static_cast<Proto::DataType>(code)) : std::to_string(code);
   throw Error(subject, {.cause = fmt::format("the element type {} is not supported", name),
-                        .remedy = "use bool, an integer of 8 to 64 bits, or a float of 16 to 64"});
+                        .remedy = "use bool, an integer or a float"});
 }
 
 int element_code(DType type) {
@@ -107,6 +117,16 @@ void check_signature(const onnx::NodeProto& proto, const Node& node) {
 
 bool is_unchanged_in(const Node& node, int opset) {
   return find_schema(node, opset) == find_schema(node, node.opset);
+}
+
+void check_narrow_result(const Node& node, size_t output, DType type) {
+  if (!type.is_narrow()) return;
+  const auto& results = schema_of(node).outputs();
+  const Parameter& result = results[std::min(output, results.size() - 1)];
+  if (allows(result, type)) return;
+  throw Error(describe(node),
+              {.cause = fmt::format("its result would be {}", to_string(type)),
+               .remedy = fmt::format("ask for one of {}", fmt::join(allowed_types(result), ", "))});
 }
 
 void check_input_types(const Graph& graph, const Node& node) {

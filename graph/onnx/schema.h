@@ -27,5 +27,7 @@ bool is_unchanged_in(const Node& node, int opset);
 
 // Checks the element types of the node's inputs.
 void check_input_types(const Graph& graph, const Node& node);
+// Few operators can give a narrow type, whatever their attributes ask for.
+void check_narrow_result(const Node& node, size_t output, DType type);
 
 }  // namespace fluorite

@@ -19,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using Bytes = std::vector<std::byte>;
 
+constexpr size_t kByte = 8;
 constexpr char kExportAgain[] = "download or export the model again";
 
 // ONNX widens narrow elements to its fields' types, so each keeps only its low bytes.
@@ -42,6 +43,17 @@ Bytes inline_bytes(const onnx::TensorProto& proto, DType type) {
   if (type == kInt64) return narrow(proto.int64_data(), type.bytes());
   if (type == kUInt32 || type == kUInt64) return narrow(proto.uint64_data(), type.bytes());
   return narrow(proto.int32_data(), type.bytes());
+}
+
+// ONNX packs elements of less than a byte from the low bits up. Here each has a byte of its own.
+size_t packed_size(size_t count, DType type) { return (count * type.bits + kByte - 1) / kByte; }
+
+Bytes unpacked(const Bytes& packed, size_t count, size_t bits) {
+  Bytes bytes(count);
+  const auto mask = static_cast<std::byte>((1U << bits) - 1);
+  for (size_t k = 0; k < count; ++k)
+    bytes[k] = packed[k * bits / kByte] >> (k * bits % kByte) & mask;
+  return bytes;
 }
 
 bool is_inside(const fs::path& file, const fs::path& folder) {
@@ -151,7 +163,8 @@ Tensor read_tensor(const onnx::TensorProto& proto, const fs::path& model,
                    const std::string& subject) {
   Tensor tensor{.type = element_type(proto.data_type(), subject),
                 .shape = {proto.dims().begin(), proto.dims().end()}};
-  const size_t size = element_count(tensor.shape, subject) * tensor.type.bytes();
+  const size_t count = element_count(tensor.shape, subject);
+  const size_t size = packed_size(count, tensor.type);
   Bytes bytes = proto.data_location() == onnx::TensorProto::EXTERNAL
                     ? external_bytes(proto, size, model, subject)
                     : inline_bytes(proto, tensor.type);
@@ -160,8 +173,21 @@ Tensor read_tensor(const onnx::TensorProto& proto, const fs::path& model,
                                       to_string(tensor.type), tensor.shape, size),
                           kExportAgain});
   }
+  if (tensor.type.bits < kByte) bytes = unpacked(bytes, count, tensor.type.bits);
   tensor.data = std::make_shared<const Bytes>(std::move(bytes));
   return tensor;
+}
+
+std::string raw_data(const Tensor& tensor) {
+  const Bytes& bytes = *tensor.data;
+  const size_t bits = tensor.type.bits;
+  if (bits >= kByte) return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  std::string packed(packed_size(bytes.size(), tensor.type), '\0');
+  for (size_t k = 0; k < bytes.size(); ++k) {
+    char& shared = packed[k * bits / kByte];
+    shared = static_cast<char>(static_cast<std::byte>(shared) | bytes[k] << (k * bits % kByte));
+  }
+  return packed;
 }
 
 Tensor read_tensor(const onnx::SparseTensorProto& proto, const fs::path& model,

@@ -18,4 +18,7 @@ Tensor read_tensor(const onnx::TensorProto& proto, const std::filesystem::path& 
 Tensor read_tensor(const onnx::SparseTensorProto& proto, const std::filesystem::path& model,
                    const std::string& subject);
 
+// As a TensorProto holds it.
+std::string raw_data(const Tensor& tensor);
+
 }  // namespace fluorite

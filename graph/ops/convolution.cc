@@ -13,12 +13,7 @@ Geometry read_onnx_operands(const OpView& op, bool transposed) {
 
 Geometry conv(const OpView& op) {
   Geometry geometry = read_onnx_operands(op, false);
-  const WindowAttributes attributes(op, geometry.rank());
-  for (size_t axis = 0; axis < geometry.rank(); ++axis) {
-    const auto [window, output] =
-        attributes.slide(axis, geometry.inputs[axis], geometry.taps[axis]);
-    geometry.add_window(op, window, output);
-  }
+  geometry.slide_windows(op);
   return geometry;
 }
 

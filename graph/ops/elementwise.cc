@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "graph/onnx/schema.h"
 #include "graph/ops/arithmetic.h"
 #include "graph/ops/families.h"
+#include "graph/ops/narrow.h"
 #include "graph/ops/shape_rules.h"
 #include "ir/number.h"
 
@@ -112,12 +112,12 @@ Scalar sign_element(const OpView& op, const Index& at) {
 }
 
 Scalar is_nan_element(const OpView& op, const Index& at) {
-  const Scalar x = op.load(0, at);
+  const Scalar x = decode(op.load(0, at));
   return apply(Op::kNot, apply(Op::kEqual, x, x));
 }
 
 Scalar is_inf_element(const OpView& op, const Index& at) {
-  const Scalar x = op.load(0, at);
+  const Scalar x = decode(op.load(0, at));
   const auto detect = [&](std::string_view flag, double infinity) {
     if (!op.flag(flag, true)) return Scalar::constant(kBool, int64_t{0});
     return apply(Op::kEqual, x, like(x, infinity));
@@ -151,18 +151,6 @@ Scalar clip_element(const OpView& op, const Index& at) {
     return bound ? apply(extremum, x, like(x, *bound)) : x;
   };
   return limit(limit(op.load(0, at), Op::kMax, "min", 1), Op::kMin, "max", 2);
-}
-
-TensorType cast_type(const OpView& op) {
-  return {element_type(op.integer("to", 0), describe(op.node())), op.input_shape(0)};
-}
-
-TensorType cast_like_type(const OpView& op) {
-  return {op.input_type(1).element, op.input_shape(0)};
-}
-
-Scalar cast_element(const OpView& op, const Index& at) {
-  return cast(op.output_type().element, op.load(0, at));
 }
 
 constexpr OpDef kOps[] = {
@@ -220,12 +208,6 @@ constexpr OpDef kOps[] = {
     {.name = "Asinh", .type = same_type, .lower = real_function<Op::kAsinh>},
     {.name = "Acosh", .type = same_type, .lower = real_function<Op::kAcosh>},
     {.name = "Atanh", .type = same_type, .lower = real_function<Op::kAtanh>},
-
-    {.name = "Cast", .type = cast_type, .lower = cast_element},
-    {.name = "CastLike",
-     .type = cast_like_type,
-     .lower = cast_element,
-     .type_operands = operands({1})},
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace fluorite {
 namespace {
 
-enum ConvInput : uint8_t { kData, kWeight, kBias };
+constexpr size_t kData = 0;
 
 // Reorders a shape or an index from channels first to the convention's layout.
 Shape in_layout(Shape entries, const Convention& convention) {
@@ -39,11 +39,23 @@ Reduction sum_of_products(const OpView& op, const Geometry& geometry) {
     weight_at.push_back(Dim::axis(named.tap(window)));
   }
   return {.extents = join({{geometry.channels_per_group}, geometry.inputs, geometry.taps}),
-          .factors = {widen(load_data(op, geometry, data_at)), widen(op.load(kWeight, weight_at))},
+          .factors = {widen(load_data(op, geometry, data_at)),
+                      widen(op.load(geometry.convention.weight, weight_at))},
           .windows = geometry.windows};
 }
 
 }  // namespace
+
+Shape occupied_spatial_axes(const OpView& op) {
+  const Shape input = op.input_shape(kData);
+  const auto require = [&](const Dim& condition) {
+    op.require(condition, {"the input has the shape {}", {input}},
+               "give it a batch, channels, and spatial axes of at least one element");
+  };
+  require(input.size() > kFirstSpatial);
+  for (const Dim& extent : slice(input, kFirstSpatial)) require(less(0, extent));
+  return slice(input, kFirstSpatial);
+}
 
 WindowAttributes::WindowAttributes(const OpView& op, size_t rank)
     : strides(list_attribute(op, "strides", rank, 1)),
@@ -96,8 +108,16 @@ void Geometry::add_window(const OpView& op, Window window, const Dim& output) {
   outputs.push_back(op.simplify(output));
 }
 
+void Geometry::slide_windows(const OpView& op) {
+  const WindowAttributes attributes(op, rank());
+  for (size_t axis = 0; axis < rank(); ++axis) {
+    const auto [window, output] = attributes.slide(axis, inputs[axis], taps[axis]);
+    add_window(op, window, output);
+  }
+}
+
 Geometry read_operands(const OpView& op, const Convention& convention) {
-  const Shape data = op.input_shape(kData), weight = op.input_shape(kWeight);
+  const Shape data = op.input_shape(kData), weight = op.input_shape(convention.weight);
   op.require(data.size() > kFirstSpatial && data.size() == weight.size(),
              {"the input has the shape {} and the weight {}", {data, weight}},
              "give both the same rank, of at least 3");
@@ -129,11 +149,12 @@ Geometry read_operands(const OpView& op, const Convention& convention) {
                "keep every spatial extent at least 1");
   }
   if (const auto kernel = op.attribute<Integers>("kernel_shape")) {
-    require_shape(op, kWeight,
+    require_shape(op, convention.weight,
                   join({slice(weight, 0, kFirstSpatial), {kernel->begin(), kernel->end()}}));
-    geometry.taps = slice(op.input_shape(kWeight), kFirstSpatial);
+    geometry.taps = slice(op.input_shape(convention.weight), kFirstSpatial);
   }
-  if (convention.has_bias) require_shape(op, kBias, {groups * geometry.features_per_group});
+  if (convention.has_bias)
+    require_shape(op, convention.bias, {groups * geometry.features_per_group});
   return geometry;
 }
 
@@ -168,7 +189,7 @@ Stage convolution_stage(const OpView& op, const Geometry& geometry) {
       at[ContractionAxes::kGroup] * geometry.features_per_group + at[ContractionAxes::kFeature];
 
   Scalar sum = Scalar::reduced(working_type(type));
-  if (convention.has_bias) sum = sum + widen(op.load(kBias, {feature}));
+  if (convention.has_bias) sum = sum + widen(op.load(convention.bias, {feature}));
   if (convention.channels_last) {
     // Contractions are fast with channels first, so each side gets a transpose.
     const Scalar result =

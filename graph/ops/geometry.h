@@ -14,6 +14,9 @@ namespace fluorite {
 // Data and weights have two axes before their spatial ones.
 inline constexpr size_t kFirstSpatial = 2;
 
+// Of the first input, which must have some, and none of them empty.
+Shape occupied_spatial_axes(const OpView& op);
+
 // ONNX's attributes for placing windows on `rank` spatial axes.
 struct WindowAttributes {
   WindowAttributes(const OpView& op, size_t rank);
@@ -42,6 +45,7 @@ struct Convention {
   bool channels_last = false;  // Of the data and the result. The weight's layout is fixed.
   bool has_bias = false;
   int64_t groups = 1;
+  size_t weight = 1, bias = 2;  // Among the node's inputs.
 };
 
 struct Geometry {
@@ -54,6 +58,8 @@ struct Geometry {
   size_t rank() const { return inputs.size(); }
   // Checks and appends the next spatial axis.
   void add_window(const OpView& op, Window window, const Dim& output);
+  // The same for every axis, from ONNX's attributes.
+  void slide_windows(const OpView& op);
 };
 
 // Checks the operands against each other. The result has no windows yet.

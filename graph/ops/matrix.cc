@@ -2,53 +2,15 @@
 
 #include "graph/ops/arithmetic.h"
 #include "graph/ops/families.h"
+#include "graph/ops/matrix_shapes.h"
 #include "graph/ops/shape_rules.h"
 
 namespace fluorite {
 namespace {
 
-// Stacks of [rows, depth] and [depth, columns] matrices. A vector counts as one row or column.
-struct Product {
-  Shape left_stack, right_stack, stack;
-  Dim rows, depth, columns;
-  bool is_left_transposed = false, is_right_transposed = false;  // As they are stored.
-};
-
-Product read_product(const OpView& op, Shape left, Shape right) {
-  op.require(!left.empty() && !right.empty(), {"it multiplies the shapes {} and {}", {left, right}},
-             "use Mul for a scalar");
-  const Dim right_depth = right[right.size() - std::min<size_t>(right.size(), 2)];
-  op.require(equal(left.back(), right_depth),
-             {"the shapes {} and {} do not multiply: {} meets {}",
-              {left, right, left.back(), right_depth}},
-             "give the first as many columns as the second has rows");
-  if (left.size() == 1) left.insert(left.begin(), 1);
-  if (right.size() == 1) right.emplace_back(1);
-
-  Product product{.left_stack = slice(left, 0, left.size() - 2),
-                  .right_stack = slice(right, 0, right.size() - 2),
-                  .rows = left[left.size() - 2],
-                  .depth = op.simplify(left.back()),
-                  .columns = right.back()};
-  product.stack = broadcast_shapes(op, product.left_stack, product.right_stack);
-  return product;
-}
-
 TensorType matmul_type(const OpView& op) {
-  const Product product = read_product(op, op.input_shape(0), op.input_shape(1));
-  Shape shape = product.stack;
-  if (op.input_type(0).rank() > 1) shape.push_back(product.rows);
-  if (op.input_type(1).rank() > 1) shape.push_back(product.columns);
-  return {op.input_type(0).element, shape};
-}
-
-// The index into `own` of the matrix that broadcasting puts at `position` in `stack`.
-Index stack_index(const OpView& op, const Shape& own, const Shape& stack, Dim position) {
-  Index at(stack.size());
-  for (size_t axis = stack.size(); axis-- > 0; position = floor_div(position, stack[axis])) {
-    at[axis] = axis == 0 ? position : floor_mod(position, stack[axis]);
-  }
-  return broadcast_index(op, own, stack, at);
+  const Shape left = op.input_shape(0), right = op.input_shape(1);
+  return {op.input_type(0).element, product_shape(read_product(op, left, right), left, right)};
 }
 
 // The element at `at` of a factor whose matrices have the shape `matrix`.

@@ -119,7 +119,7 @@ Compaction compact(const OpView& op, const Shape& shape, const Scalar& keeps, co
     over_rows = {.extents = rows, .factors = {most}, .combine = Op::kMax};
     most = max(Scalar::reduced(kInt32), int32(0));
   }
-  op.host().bind(op.tabulate({}, most, over_rows), count);
+  op.host().bind(op.tabulate({}, most, over_rows), {count});
 
   const Scalar target = select(keeps, ranks(axes(shape.size())), int32(0)) - int32(1);
   return {ranks,

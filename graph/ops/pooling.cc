@@ -32,15 +32,8 @@ struct Sliding {
 
 using Pool = std::vector<Sliding>;
 
-Shape spatial_input(const OpView& op) {
-  const Shape input = op.input_shape(0);
-  op.require(input.size() > kFirstSpatial, {"the input has the shape {}", {input}},
-             "give it a batch, channels and at least one spatial axis");
-  return slice(input, kFirstSpatial);
-}
-
 Pool read_pool(const OpView& op) {
-  const Shape spatial = spatial_input(op);
+  const Shape spatial = occupied_spatial_axes(op);
   const WindowAttributes attributes(op, spatial.size());
   const Integers kernel = list_attribute(op, "kernel_shape", spatial.size(), 1);
   Pool pool = {Sliding::none(op.input_shape(0)[0]), Sliding::none(op.input_shape(0)[1])};
@@ -53,7 +46,7 @@ Pool read_pool(const OpView& op) {
       const Dim slack = trailing_pad + window.stride - reach_of(kernel[axis], window.dilation);
       output = ceil_div(window.pad + input + min(slack, 0), window.stride);
     }
-    op.require(both(less(0, input), less(0, output)),
+    op.require(less(0, output),
                {"an input extent of {} gives an output extent of {}", {input, output}},
                "use a larger input, or pad it more");
     window.pad = op.simplify(window.pad);
@@ -127,7 +120,8 @@ Scalar pooled(const OpView& op, const Pool& pool, Op combine, Scalar tensor) {
   for (const Pool& pass : passes) {
     tensor =
         over_windows(op, pass, combine, [&](const Index& at) { return element_at(tensor, at); });
-    if (&pass != &passes.back()) tensor = stored(op, each(pass, &Sliding::output), tensor);
+    if (&pass == &passes.back()) break;
+    tensor = op.tabulate(each(pass, &Sliding::output), tensor)(axes(pass.size()));
   }
   return tensor;
 }
@@ -147,7 +141,7 @@ std::vector<TensorType> max_pool_types(const OpView& op) {
 Scalar column_major(const Shape& spatial, Scalar position) {
   Scalar result = like(position, 0);
   for (const Dim& length : std::views::reverse(spatial)) {
-    const Scalar extent = number_of(kInt32, length);
+    const Scalar extent = int32(length);
     result = result * extent + apply(Op::kRem, position, extent);
     position = position / extent;
   }
@@ -156,14 +150,13 @@ Scalar column_major(const Shape& spatial, Scalar position) {
 
 // The first element of each window that is its maximum, as a position in the whole input.
 Scalar position_of_maximum(const OpView& op, const Pool& pool, const Scalar& maximum) {
-  const Shape spatial = spatial_input(op);
+  const Shape spatial = occupied_spatial_axes(op);
   const Scalar none = identity_of(Op::kMin, kInt32);
   const Scalar first = over_windows(op, pool, Op::kMin, [&](const Index& at) {
     const Scalar x = element_at(input_tensor(op), at);
-    const Scalar holds =
-        apply(Op::kOr, apply(Op::kEqual, x, maximum), apply(Op::kNot, apply(Op::kEqual, x, x)));
+    const Scalar holds = apply(Op::kEqual, x, maximum) || !apply(Op::kEqual, x, x);
     const Dim position = Access{.shape = spatial, .index = slice(at, kFirstSpatial)}.address();
-    return select(holds, number_of(kInt32, position), none);
+    return select(holds, int32(position), none);
   });
   const Dim plane = (Dim::axis(0) * pool[1].input + Dim::axis(1)) * product(spatial);
   const Scalar within = op.flag("storage_order") ? column_major(spatial, first) : first;
@@ -174,7 +167,8 @@ std::vector<Stage> max_pool_stages(const OpView& op, size_t output) {
   const Pool pool = read_pool(op);
   const TensorType type = op.output_type(output);
   Scalar value = pooled(op, pool, Op::kMax, input_tensor(op));
-  if (output == 1) value = position_of_maximum(op, pool, stored(op, type.shape, value));
+  if (output == 1)
+    value = position_of_maximum(op, pool, op.tabulate(type.shape, value)(axes(type.rank())));
   return {op.fill(output, type.shape, cast(type.element, value))};
 }
 
@@ -224,13 +218,13 @@ TensorType with_norm_order(const OpView& op) {
   return type(op);
 }
 
-Scalar lp_pool_element(const OpView& op, const Index& /*at*/) {
-  const Scalar terms = stored(op, op.input_shape(0), norm_term(op, input_tensor(op)));
+Scalar lp_pool_element(const OpView& op, const Index& at) {
+  const Scalar terms = op.tabulate(op.input_shape(0), norm_term(op, input_tensor(op)))(at);
   return cast(op.output_type().element, norm_root(op, pooled(op, read_pool(op), Op::kAdd, terms)));
 }
 
 TensorType global_pool_type(const OpView& op) {
-  const Shape ones(spatial_input(op).size(), 1);
+  const Shape ones(occupied_spatial_axes(op).size(), 1);
   return {op.input_type(0).element, join({slice(op.input_shape(0), 0, kFirstSpatial), ones})};
 }
 
@@ -239,7 +233,7 @@ using Map = Scalar (*)(const OpView&, const Scalar&);
 Scalar unchanged(const OpView& /*op*/, const Scalar& x) { return x; }
 
 Scalar per_position(const OpView& op, const Scalar& sum) {
-  return sum / number_of(sum.type(), product(spatial_input(op)));
+  return sum / number_of(sum.type(), product(occupied_spatial_axes(op)));
 }
 
 template <Op kCombine, Map before, Map after>
@@ -248,7 +242,7 @@ std::vector<Stage> global_pool_stages(const OpView& op, size_t output) {
   const Scalar term = before(op, input_tensor(op));
   Stage stage = op.fill(output, slice(type.shape, 0, kFirstSpatial),
                         cast(type.element, after(op, Scalar::reduced(term.type()))));
-  stage.reduction = {.extents = spatial_input(op), .factors = {term}, .combine = kCombine};
+  stage.reduction = {.extents = occupied_spatial_axes(op), .factors = {term}, .combine = kCombine};
   return {stage};
 }
 

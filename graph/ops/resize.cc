@@ -110,25 +110,21 @@ class Filter {
     if (widens_) radius_ = op.simplify(max(radius_, widest));
   }
 
-  // `source` is a load, and `shape` the result's.
-  Scalar operator()(const Scalar& source, const Shape& shape) const {
-    const Scalar table = weights();
-    Access row = source->loaded();
-    row.index[axis_.axis] = 0;
+  // `shape` is the result's.
+  Scalar operator()(const Array& source, const Shape& shape) const {
+    const Array table = weights();
+    Index row = axes(shape.size());
+    row[axis_.axis] = 0;
     return combine_taps(op_, shape, {2 * radius_}, Op::kAdd, [&](const Index& tap) {
       const Scalar at = clamp_position(position(tap[0]), axis_.input);
-      const Scalar sample =
-          Scalar::load_offset(source.type(), row, offset_along(row.shape, axis_.axis, at));
-      const Scalar weight = element_at(table, {tap[0], Dim::axis(axis_.axis)});
-      // A neighbour with no weight has no say, even if it is not finite.
-      return select(apply(Op::kEqual, weight, like(weight, 0)), weight,
-                    weight * cast(type_, sample));
+      return weighted(table({tap[0], Dim::axis(axis_.axis)}),
+                      cast(type_, source.pick(row, axis_.axis, at)));
     });
   }
 
  private:
   Scalar position(const Dim& tap) const {
-    return cast(kInt32, apply(Op::kFloor, axis_.coordinate)) + number_of(kInt32, tap + 1 - radius_);
+    return cast(kInt32, apply(Op::kFloor, axis_.coordinate)) + int32(tap + 1 - radius_);
   }
 
   Scalar weight(const Dim& tap) const {
@@ -145,7 +141,7 @@ class Filter {
   }
 
   // By tap and output.
-  Scalar weights() const {
+  Array weights() const {
     const Shape shape = {2 * radius_, axis_.output};
     const Scalar raw = weight(Dim::axis(axis_.axis + 1));
     const auto at = [&](const Dim& tap, const Dim& output) {
@@ -158,7 +154,7 @@ class Filter {
           Reduction{.extents = {2 * radius_}, .factors = {at(Dim::axis(1), Dim::axis(0))}});
       table = table / total;
     }
-    return stored(op_, shape, table);
+    return op_.tabulate(shape, table);
   }
 
   const OpView& op_;
@@ -178,18 +174,22 @@ Stage interpolation_stage(const OpView& op, const std::vector<ResizedAxis>& resi
   };
   std::ranges::reverse(std::ranges::stable_partition(passes, shrinks));
 
-  const TensorType input = op.input_type(0);
-  Shape shape = input.shape;
-  Scalar tensor = Scalar::load(input.element, op.access(0, axes(shape.size())));
-  for (const ResizedAxis* axis : passes) {
-    if (axis != passes.front()) tensor = stored(op, shape, tensor);
-    shape[axis->axis] = axis->output;
-    tensor = Filter(op, *axis)(tensor, shape);
+  Array source = op.input_array(0);
+  Shape shape = source.shape();
+  const auto filter = [&](const ResizedAxis& axis) {
+    shape[axis.axis] = axis.output;
+    return Filter(op, axis)(source, shape);
+  };
+  for (const ResizedAxis* axis : std::span(passes).first(passes.size() - 1)) {
+    const Scalar tensor = filter(*axis);
+    source = op.tabulate(shape, tensor);
   }
-  return op.fill(0, shape, round_to(input.element, with_extrapolation(op, resized, tensor)));
+  const Scalar tensor = with_extrapolation(op, resized, filter(*passes.back()));
+  return op.fill(0, shape, round_to(op.output_type().element, tensor));
 }
 
 std::vector<Stage> resize_stages(const OpView& op, size_t /*output*/) {
+  bind_resized_extents(op);
   const std::vector<ResizedAxis> resized = resized_axes(op);
   const bool copies = resize_mode(op) == "nearest" || resized.empty();
   return {copies ? nearest_stage(op, resized) : interpolation_stage(op, resized)};
@@ -199,8 +199,9 @@ constexpr OpDef kOps[] = {
     {.name = "Resize",
      .type = resize_type,
      .lower = resize_stages,
-     .shape_operands = operands({3})},
-    {.name = "Upsample", .type = resize_type, .lower = resize_stages},
+     .shape_operands = operands({3}),
+     .counts = resize_counts},
+    {.name = "Upsample", .type = resize_type, .lower = resize_stages, .counts = resize_counts},
 };
 
 }  // namespace

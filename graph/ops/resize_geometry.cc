@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <numeric>
 
+#include "graph/host.h"
 #include "graph/ops/arithmetic.h"
 #include "graph/ops/sampling.h"
 #include "graph/ops/shape_rules.h"
-#include "graph/unsupported.h"
 
 namespace fluorite {
 namespace {
@@ -44,32 +44,61 @@ std::optional<std::vector<double>> constant_scales(const OpView& op) {
   return is_given(op, scales_input(op)) ? op.reals(scales_input(op)) : std::nullopt;
 }
 
-// floor(extent * scale), exactly: a float is a whole number over a power of two.
-Dim scaled_extent(const Dim& extent, double scale) {
-  if (scale * kMaxElements < 1) return 0;
-  int64_t denominator = 1;
-  for (; scale != std::floor(scale); scale *= 2) denominator *= 2;
-  // No extent is so long that the error in a scale like 1/300 adds up to a whole element.
-  Facts facts;
-  facts.assume(in_range(extent, kMaxElements + 1));
-  const Dim exact = floor_div(extent * static_cast<int64_t>(scale), denominator);
-  return facts.simplify(exact);
+bool has_scales(const OpView& op) { return constant_scales(op) || is_given(op, scales_input(op)); }
+
+// An extent is floor(input * scale), multiplied in float32. This is its formula, if that product is
+// always exact or always rounds to a whole number, as it does for any extent below two million.
+std::optional<Dim> scaled_extent(const Dim& extent, double scale) {
+  if (!(0 < scale && scale <= kMaxElements)) return std::nullopt;
+  if (const std::optional<int64_t> known = extent.constant()) {
+    return static_cast<int64_t>(static_cast<float>(*known) * static_cast<float>(scale));
+  }
+  int64_t common = 0;
+  for (const Term& term : extent.terms()) common = std::gcd(common, term.coefficient);
+  const double ratio = scale * static_cast<double>(common), whole = std::round(ratio);
+  if (whole * (1 - 0x1p-25) <= ratio && ratio <= whole * (1 + 0x1p-24) && whole <= kMaxElements) {
+    return floor_div(extent, common) * static_cast<int64_t>(whole);
+  }
+  int exponent = 0;
+  const double eighths = std::frexp(scale, &exponent) * 8;
+  if (eighths != std::floor(eighths) || exponent < -30 || exponent > 3) return std::nullopt;
+  return floor_div(extent * static_cast<int64_t>(eighths), int64_t{1} << (3 - exponent));
 }
 
-Shape extents_from_scales(const OpView& op, const Shape& inputs) {
+// Of the kth listed axis.
+std::optional<Dim> extent_formula(const OpView& op, const Axes& listed, size_t k) {
   const std::optional<std::vector<double>> scales = constant_scales(op);
-  if (!scales) {
-    throw Unsupported(describe(op.node()), {.cause = "its scales are not constants",
-                                            .remedy = "make them constants, or give 'sizes'"});
-  }
-  require_length(op, "scales", scales->size(), inputs.size());
-  Shape outputs;
-  for (const double scale : *scales) {
-    if (!(scale > 0 && scale <= kMaxElements)) {
-      op.reject({.cause = fmt::format("'scales' is {}", *scales),
-                 .remedy = "keep each of its entries positive, and below 2^31"});
+  if (!scales || k >= scales->size()) return std::nullopt;
+  return scaled_extent(op.input_shape(kData)[listed[k]], (*scales)[k]);
+}
+
+// A kernel works out each extent, and then one of these for the host to refuse.
+enum ScaleFault : uint8_t { kNoFault, kDisputed, kOutOfRange };
+
+void check_scales(const OpView& op, size_t count) {
+  constexpr char kRemedy[] = "keep each positive, and each extent that it gives below 2^31";
+  if (const std::optional<std::vector<double>> scales = constant_scales(op)) {
+    require_length(op, "scales", scales->size(), count);
+    if (!std::ranges::all_of(*scales, [](double x) { return 0 < x && x <= kMaxElements; })) {
+      op.reject({.cause = fmt::format("'scales' is {}", *scales), .remedy = kRemedy});
     }
-    outputs.push_back(scaled_extent(inputs[outputs.size()], scale));
+  } else {
+    require_shape(op, scales_input(op), {static_cast<int64_t>(count)});
+  }
+  if (op.node().symbols.empty()) return;
+  op.require(not_equal(op.count(count), kOutOfRange), "one of its scales is out of range", kRemedy);
+  op.require(not_equal(op.count(count), kDisputed),
+             "it aligns corners at a scale that gives a fractional extent, which ONNX's text and "
+             "its reference do differently",
+             "give it 'sizes'");
+}
+
+Shape extents_from_scales(const OpView& op, const Axes& listed) {
+  check_scales(op, listed.size());
+  Shape outputs;
+  for (size_t k = 0; k < listed.size(); ++k) {
+    const std::optional<Dim> formula = extent_formula(op, listed, k);
+    outputs.push_back(formula ? *formula : op.count(k));
   }
   return outputs;
 }
@@ -147,7 +176,7 @@ void crop(ResizedAxis& axis, const Scalar& start, const Scalar& end) {
   const Scalar last = real(axis.input - 1), x = real(Dim::axis(axis.axis));
   const Scalar spread = start * last + x * (end - start) * last / real(axis.output - 1);
   const Scalar at = select(less(1, axis.output), spread, like(x, 0.5) * (start + end) * last);
-  axis.is_outside = apply(Op::kOr, at<real(0), at> last);
+  axis.is_outside = at < real(0) || at > last;
   axis.coordinate = max(real(0), min(last, at));
 }
 
@@ -160,9 +189,39 @@ std::string coordinate_mode(const OpView& op) {
                     "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
 }
 
+size_t resize_counts(const OpView& op) {
+  if (!has_scales(op)) return 0;
+  const Axes listed = listed_axes(op);
+  for (size_t k = 0; k < listed.size(); ++k) {
+    if (!extent_formula(op, listed, k)) return listed.size() + 1;
+  }
+  return 0;
+}
+
+void bind_resized_extents(const OpView& op) {
+  if (op.node().symbols.empty()) return;
+  const Axes listed = listed_axes(op);
+  Scalar fault = int32(kNoFault), entry = fault;
+  Shape symbols;
+  for (const size_t axis : listed) {
+    const Scalar scale = scale_of(op, listed, symbols.size());
+    const Scalar scaled = scale * real(op.input_shape(kData)[axis]);
+    const Scalar is_valid = like(scale, 0) < scale && scaled < like(scale, kMaxElements);
+    const Scalar extent = select(is_valid, apply(Op::kFloor, scaled), like(scale, 0));
+    const ScaleFault if_cut =
+        coordinate_mode(op) == "align_corners" && !constant_scales(op) ? kDisputed : kNoFault;
+    fault = max(fault, select(is_valid, select(extent < scaled, int32(if_cut), int32(kNoFault)),
+                              int32(kOutOfRange)));
+    entry = select(equal(Dim::axis(0), std::ssize(symbols)), cast(kInt32, extent), entry);
+    symbols.push_back(op.count(symbols.size()));
+  }
+  entry = select(equal(Dim::axis(0), std::ssize(symbols)), fault, entry);
+  symbols.push_back(op.count(symbols.size()));
+  op.host().bind(op.tabulate({std::ssize(symbols)}, entry), symbols);
+}
+
 Shape resized_shape(const OpView& op) {
-  const bool has_scales = constant_scales(op) || is_given(op, scales_input(op));
-  op.require(has_scales != is_given(op, kSizes), "it needs exactly one of 'scales' and 'sizes'",
+  op.require(has_scales(op) != is_given(op, kSizes), "it needs exactly one of 'scales' and 'sizes'",
              "give one, and leave the other out");
   const Axes listed = listed_axes(op);
   if (crops(op)) require_shape(op, kRoi, {2 * std::ssize(listed)});
@@ -170,10 +229,10 @@ Shape resized_shape(const OpView& op) {
   Shape shape = op.input_shape(kData), inputs;
   for (const size_t axis : listed) inputs.push_back(shape[axis]);
   const Shape outputs =
-      has_scales ? extents_from_scales(op, inputs) : extents_from_sizes(op, inputs);
+      has_scales(op) ? extents_from_scales(op, listed) : extents_from_sizes(op, inputs);
   for (size_t k = 0; k < listed.size(); ++k) {
     shape[listed[k]] = outputs[k];
-    if (has_scales || inputs[k] == outputs[k]) continue;
+    if (has_scales(op) || inputs[k] == outputs[k]) continue;
     op.require(either(less(0, inputs[k]), equal(outputs[k], 0)),
                {"an empty axis cannot be resized to {}", {outputs[k]}},
                "give it at least one element");

@@ -13,6 +13,10 @@ namespace fluorite {
 // For type rules: the checks, and the output's extents.
 Shape resized_shape(const OpView& op);
 
+// An extent that has no formula is worked out by a kernel, which the host waits for.
+size_t resize_counts(const OpView& op);
+void bind_resized_extents(const OpView& op);
+
 std::string coordinate_mode(const OpView& op);
 
 // For lowerings. Coordinates are float32, and rounded step by step as in ONNX Runtime, since

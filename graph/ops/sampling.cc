@@ -1,8 +1,7 @@
 #include "graph/ops/sampling.h"
 
-#include <cmath>
-
 #include "graph/ops/arithmetic.h"
+#include "graph/ops/narrow.h"
 #include "graph/ops/shape_rules.h"
 
 namespace fluorite {
@@ -27,10 +26,6 @@ Scalar element_at(const Scalar& tensor, Index at) {
   return transform_dims(tensor, std::ref(substitute));
 }
 
-Scalar stored(const OpView& op, const Shape& shape, const Scalar& tensor) {
-  return op.precompute(shape, tensor, axes(shape.size()));
-}
-
 Scalar combine_taps(const OpView& op, const Shape& shape, const Shape& taps, Op combine,
                     const std::function<Scalar(const Index& tap)>& term) {
   const int64_t count = product(taps).constant().value_or(0);
@@ -50,12 +45,12 @@ Scalar number_of(DType type, const Dim& position) {
 }
 
 Scalar clamp_position(const Scalar& position, const Dim& extent) {
-  return max(like(position, 0), min(number_of(kInt32, extent - 1), position));
+  return max(like(position, 0), min(int32(extent - 1), position));
 }
 
 Scalar offset_along(const Shape& shape, size_t axis, const Scalar& position) {
   const Dim stride = product(slice(shape, axis + 1));
-  return stride == 1 ? position : position * number_of(kInt32, stride);
+  return stride == 1 ? position : position * int32(stride);
 }
 
 Scalar linear_weight(const Scalar& distance) {
@@ -71,16 +66,16 @@ Scalar cubic_weight(const Scalar& distance, double coefficient) {
   return select(x > k(1), select(x > k(2), k(0), far), near);
 }
 
+Scalar weighted(const Scalar& weight, const Scalar& sample) {
+  return select(apply(Op::kEqual, weight, like(weight, 0)), weight, weight * sample);
+}
+
 DType interpolation_type(DType type) {
   return type.bits <= 16 || type == kFloat32 ? kFloat32 : kFloat64;
 }
 
 Scalar round_to(DType type, const Scalar& real) {
-  if (!type.is_integer()) return cast(type, real);
-  const double limit = std::ldexp(1, type.is_signed_integer() ? type.bits - 1 : type.bits);
-  const Scalar least = like(real, type.is_signed_integer() ? -limit : 0);
-  const Scalar most = like(real, std::min(limit - 1, std::nextafter(limit, 0)));
-  return cast(type, apply(Op::kRound, max(least, min(most, real))));
+  return type.is_integer() ? saturate_to(type, apply(Op::kRound, real)) : cast(type, real);
 }
 
 }  // namespace fluorite

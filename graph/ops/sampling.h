@@ -10,8 +10,6 @@
 namespace fluorite {
 
 Scalar element_at(const Scalar& tensor, Index at);
-// Stores the tensor, so that its elements are computed once.
-Scalar stored(const OpView& op, const Shape& shape, const Scalar& tensor);
 
 // Combines `term` over a box of taps, for each point of `shape`. A few taps are written out, which
 // keeps them in registers and lets the result fuse; more are a reduction of their own.
@@ -29,6 +27,8 @@ Scalar offset_along(const Shape& shape, size_t axis, const Scalar& position);
 // The weight of a sample at `distance` from the point wanted. Cubic is Keys's kernel.
 Scalar linear_weight(const Scalar& distance);
 Scalar cubic_weight(const Scalar& distance, double coefficient);
+// A sample with no weight has no say, even if it is not finite.
+Scalar weighted(const Scalar& weight, const Scalar& sample);
 
 // The type in which elements of `type` are interpolated, and the way back, which for integers
 // rounds and saturates.

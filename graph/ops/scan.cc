@@ -88,12 +88,12 @@ constexpr OpDef kOps[] = {
      .type = non_zero_type,
      .lower = non_zero_stages,
      .is_opaque = true,
-     .counts = true},
+     .counts = one_count},
     {.name = "Compress",
      .type = compress_type,
      .lower = compress_element,
      .is_opaque = true,
-     .counts = true},
+     .counts = one_count},
 };
 
 }  // namespace

@@ -138,7 +138,7 @@ constexpr OpDef kOps[] = {
      .type = unique_types,
      .lower = unique_elements,
      .is_opaque = true,
-     .counts = true},
+     .counts = one_count},
 };
 
 }  // namespace

@@ -126,7 +126,7 @@ class Suppressor {
       host.bind(
           op_.tabulate({}, Scalar::reduced(kInt32),
                        Reduction{.extents = shape_, .factors = {is_open}, .combine = Op::kMax}),
-          goes_on);
+          {goes_on});
       return {states, {{turn, turn + 1}}};
     };
     return {host.repeat(initial, {{turn, 1}, {goes_on, shape_.back()}}, less(0, goes_on), next),
@@ -141,7 +141,7 @@ class Suppressor {
         Reduction{.extents = {shape_.back()}, .factors = {state}, .combine = Op::kMax});
     const Shape flat = {product(rows_)};
     const Array ends = running_totals(op_, flat, counts.viewed_as(flat)(axes(1)));
-    op_.host().bind(op_.tabulate({}, final_sum(ends, {})), op_.count());
+    op_.host().bind(op_.tabulate({}, final_sum(ends, {})), {op_.count()});
 
     const Scalar first = ends.viewed_as(rows_)(row_) - counts(row_);
     return placed(op_, {op_.count()}, {}, shape_,
@@ -177,7 +177,7 @@ constexpr OpDef kOps[] = {
      .type = suppression_type,
      .lower = suppression_stages,
      .is_opaque = true,
-     .counts = true},
+     .counts = one_count},
 };
 
 }  // namespace

@@ -151,8 +151,8 @@ void Tracer::trace_operator(const Node& source) {
   for (size_t k = 0; k < node.inputs.size(); ++k) {
     if (node.inputs[k]) node.inputs[k] = tensor(source, k);
   }
-  const bool counts = row && row->counts;
-  if (const Node* twin = counts ? earlier_count(graph_, node) : nullptr) {
+  const size_t counts = row && row->counts ? row->counts(OpView(graph_, node, {})) : 0;
+  if (const Node* twin = counts > 0 ? earlier_count(graph_, node) : nullptr) {
     record("common_subexpressions", source);
     std::vector<Traced> results;
     for (const std::optional<ValueId>& id : twin->outputs) results.emplace_back(id.value_or(0));
@@ -163,8 +163,9 @@ void Tracer::trace_operator(const Node& source) {
     node.outputs[k] = add_value({.name = output_name(source, k)});
     meanings_[source.output(k)] = node.output(k);
   }
-  if (counts) {
-    node.symbols = {{.symbol = add_extent_symbol(output_name(source, 0) + ".count")}};
+  for (size_t k = 0; k < counts; ++k) {
+    const std::string suffix = counts == 1 ? ".count" : fmt::format(".{}", k);
+    node.symbols.push_back({.symbol = add_extent_symbol(output_name(source, 0) + suffix)});
   }
   if (composite && composite->applies(OpView(graph_, node, {}))) {
     return trace_composite(*this, source, std::move(node));

@@ -202,7 +202,8 @@ class Builder {
     const bool may_add_zeros = !sum.is_transposed() || has_finite_weights(sum.factors[1]);
     total.reduction = {.extents = terms,
                        .factors = {at_point(data, old_axes), at_point(sum.factors[1], old_axes)},
-                       .when = both(facts.simplify(has_tap), may_add_zeros ? 1 : is_inside)};
+                       .when = both(facts.simplify(has_tap), may_add_zeros ? 1 : is_inside),
+                       .multiply = sum.multiply};
 
     const Scalar result = at_point(define(total, channel), sum_axes);
     Stage rest = contraction;

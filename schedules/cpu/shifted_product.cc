@@ -7,6 +7,7 @@
 #include "generators/arithmetic.h"
 #include "generators/strict.h"
 #include "schedules/cpu/masks.h"
+#include "schedules/cpu/products.h"
 #include "schedules/pipeline.h"
 
 namespace fluorite::cpu {
@@ -73,8 +74,8 @@ class Task {
     Scratch totals("totals", type_, int64_t{pitch_} * form_.blocks * registers_.rows);
     const Expr at = (r.w * registers_.rows + r.y) * pitch_ + r.z * registers_.width() + r.x;
     const Func sum = multiply(panel, weights);
-    totals(at) = strict::add(strict::select(r[4] == 0, cast(type_, 0), totals(at)),
-                             pipeline_.opaque(sum(r.x, r.y, r.z, r.w, r[4])));
+    totals(at) = add(strict::select(r[4] == 0, cast(type_, 0), totals(at)),
+                     pipeline_.opaque(sum(r.x, r.y, r.z, r.w, r[4])));
 
     registers_.schedule(sum, totals.func.compute_root(), r);
     panel.func.compute_at(totals.func, r[4]);
@@ -246,9 +247,10 @@ class Task {
         weights ? (*weights)(y * form_.channels * taps_ + term_number(r), {block, chunk})
                 : packed_weight(block, chunk * form_.channels * taps_ + term_number(r), y);
     Func sum("sum");
-    sum(x, y, tile_x, block, chunk) +=
-        panel(plane * pitch_ + position_of(shifts) + tile_x * registers_.width() + x, {chunk}) *
-        weight;
+    accumulate(
+        sum(x, y, tile_x, block, chunk), stage_.sum().multiply,
+        panel(plane * pitch_ + position_of(shifts) + tile_x * registers_.width() + x, {chunk}),
+        weight, pipeline_);
     if (spans_.back().planes.taps <= kMaxUnrolledTaps) sum.update().unroll(r.x);
     return sum;
   }
@@ -284,7 +286,7 @@ class Task {
   const ShiftedProduct& form_;
   const RegisterTile& registers_;
   const Stage& stage_;
-  const PipelineBuilder& pipeline_;
+  PipelineBuilder& pipeline_;
   Translator& translate_;
   ContractionAxes axes_;
   int rank_;

@@ -42,7 +42,7 @@ struct ShiftedProduct final : Schedule {
   void define(const Routine& routine, PipelineBuilder& pipeline) const override;
 };
 
-// Nothing if it is not of floats, its taps are symbolic, or the least tile would not fit a cache.
+// Nothing if its taps are symbolic, or the least tile would not fit a cache.
 std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Program& program,
                                                     const Machine& machine, Choices& choices);
 

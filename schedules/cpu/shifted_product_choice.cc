@@ -78,7 +78,6 @@ std::optional<ContractionPlan> plan_shifted_product(const Stage& contraction, Pr
   const auto most = [&](size_t axis) {
     return std::clamp<int64_t>(program.facts.range(all[axis]).most, 1, kMaxElements);
   };
-  if (!sum.factors[0].type().is_float()) return std::nullopt;
 
   std::vector<PanelAxis> axes;
   int64_t taps = 1, planes = 1;

@@ -233,9 +233,7 @@ class Planner {
 
 std::optional<ContractionPlan> plan_contraction(const Stage& contraction, Program& program,
                                                 const Machine& machine, Choices& choices) {
-  if (!contraction.sum().factors[0].type().is_float() || !has_matrix_form(contraction)) {
-    return std::nullopt;
-  }
+  if (!has_matrix_form(contraction)) return std::nullopt;
   return Planner(contraction, program, machine, choices).plan();
 }
 

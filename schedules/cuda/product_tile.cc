@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "generators/arithmetic.h"
-#include "generators/strict.h"
 #include "schedules/cuda/indexing.h"
 
 namespace fluorite::cuda {
@@ -24,9 +23,9 @@ std::vector<Knob> MatrixTile::knobs(const std::vector<Knob>& others) const {
 
 // Halide's += would promise that the sum is never NaN. On CUDA, strict operations fuse all the
 // same.
-void accumulate(Halide::FuncRef sum, const Expr& a, const Expr& b) {
+void accumulate(Halide::FuncRef sum, Op multiply, const Expr& a, const Expr& b) {
   sum = cast(a.type(), 0);
-  sum = strict::add(sum, strict::mul(a, b));
+  sum = multiply_add(multiply, sum, a, b, Device::kCuda);
 }
 
 ProductTile::ProductTile(const MatrixTile& tile, int threads, const TiledStage& part,
@@ -73,7 +72,7 @@ ProductTile::DirectSum ProductTile::direct_sum(std::vector<Halide::Var> vars, co
   vars.push_back(block_);
   // The select ties the update to its domain even where a single term uses no axis of it.
   const Expr data = translate_.value(reduction.factors[0], at);
-  accumulate(sum(vars), select(terms.x * 0 == 0, data, data),
+  accumulate(sum(vars), reduction.multiply, select(terms.x * 0 == 0, data, data),
              translate_.value(reduction.factors[1], at));
   sum.update().never_partition_all();
   return {.func = sum, .terms = terms};
@@ -107,7 +106,7 @@ Halide::LoopLevel ProductTile::finish() {
   Expr total;
   for (int slice = 0; slice < tile_.slices; ++slice) {
     const Expr share = sum(slice, min(row, tile_.rows - 1), column / kQuad, column % kQuad);
-    total = slice == 0 ? share : strict::add(total, share);
+    total = slice == 0 ? share : add(total, share);
   }
   result(nth, down, across, thread, block_) = translate_.value(
       stage.value, at,

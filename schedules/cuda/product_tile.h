@@ -7,7 +7,7 @@
 namespace fluorite::cuda {
 
 // Defines `sum` as starting from zero, and adding a * b.
-void accumulate(Halide::FuncRef sum, const Halide::Expr& a, const Halide::Expr& b);
+void accumulate(Halide::FuncRef sum, Op multiply, const Halide::Expr& a, const Halide::Expr& b);
 
 // What contraction.h's schedules have in common: where a block's tile lies, its sums in shared
 // memory, and the epilogue. Rows and columns count from the tile's corner.

@@ -136,7 +136,7 @@ class Block {
         data(column_quad(quad_, thread_) * kQuad + lane_, step, chunk_, pass_, block_);
     own_weights(lane_, quad_, thread_, step_, chunk_, pass_, block_) =
         weights(row_quad(quad_, thread_) * kQuad + lane_, step, chunk_, pass_, block_);
-    accumulate(total_(lane_, quad_, row_, thread_, block_),
+    accumulate(total_(lane_, quad_, row_, thread_, block_), stage_.sum().multiply,
                own_data(lane_, quad_, thread_, depth.x, depth.y, depth.z, block_),
                own_weights(row_ % kQuad, row_ / kQuad, thread_, depth.x, depth.y, depth.z, block_));
 

@@ -10,6 +10,7 @@ import irregular
 import layers
 import movement
 import normalization
+import quantized
 import sampling
 import signals
 from elementwise import binary, is_exact, unary, within
@@ -36,7 +37,7 @@ UNMATCHABLE = {
     "Scatter",
 }
 # For the opsets that graphs are drawn in.
-TOO_NEW = {"CausalConvWithState", "LinearAttention"}
+TOO_NEW = {"BitCast", "CausalConvWithState", "LinearAttention"}
 
 OPERATORS = {
     # Layers
@@ -59,13 +60,27 @@ OPERATORS = {
     "Softmax": Row(normalization.softmax, 3),
     # Pools and resampling
     "AveragePool": Row(sampling.pool, 2),
+    "Col2Im": Row(sampling.col2im, 0.3),
+    "DeformConv": Row(sampling.deform_conv, 0.3),
     "GlobalAveragePool": Row(sampling.global_pool),
     "GlobalLpPool": Row(sampling.global_pool, 0.3),
     "GlobalMaxPool": Row(sampling.global_pool, 0.3),
+    "GridSample": Row(sampling.grid_sample, 0.5),
     "LRN": Row(sampling.lrn, 0.3),
     "LpPool": Row(sampling.pool, 0.5),
     "MaxPool": Row(sampling.pool, 2),
+    "MaxRoiPool": Row(sampling.pool_regions, 0.2),
+    "MaxUnpool": Row(sampling.max_unpool, 0.3),
     "Resize": Row(sampling.resize, 4),
+    "RoiAlign": Row(sampling.pool_regions, 0.3),
+    # Quantization
+    "ConvInteger": Row(quantized.convolution, 0.5),
+    "DequantizeLinear": Row(quantized.quantize),
+    "DynamicQuantizeLinear": Row(quantized.quantize, 0.3),
+    "MatMulInteger": Row(quantized.matmul, 0.5),
+    "QLinearConv": Row(quantized.convolution, 0.5),
+    "QLinearMatMul": Row(quantized.matmul, 0.5),
+    "QuantizeLinear": Row(quantized.quantize, 0.5),
     # Spectra and diagonals
     "DFT": Row(signals.dft, 0.3),
     "EyeLike": Row(signals.eye_like, 0.3),

@@ -1,5 +1,7 @@
 """Pools and resampling. Each function adds a valid node of `op`, or raises InvalidError."""
 
+import math
+
 import numpy as np
 
 from builder import TRIALS, require, require_not_empty
@@ -69,3 +71,82 @@ def resize(g, op):
     require_not_empty(y)
     # ONNX Runtime copies an input whose shape is unchanged, whatever the scales.
     require([x.arrays[trial].shape != y.arrays[trial].shape for trial in TRIALS])
+
+
+def max_unpool(g, op):
+    x = g.input([g.symbols["N"], 2, *(tuple(2 * n for n in g.extent()) for _ in range(2))])
+    require_not_empty(x)
+    window = {"kernel_shape": [2] * (x.rank - 2), "strides": [2] * (x.rank - 2)}
+    g.node(op, *g.node_with_outputs(2, "MaxPool", x, **window), **window)
+
+
+def col2im(g, op):
+    rank = g.choice([2, 2, 3])
+    taps, strides, dilations = windows(g, rank)
+    blocks = [g.randint(1, 4) for _ in taps]
+    pads = [g.randint(0, 1) for _ in 2 * taps]
+    axes = zip(blocks, taps, strides, dilations, pads[:rank], pads[rank:], strict=True)
+    image = [(n - 1) * s + (k - 1) * d + g.randint(1, s) - b - e for n, k, s, d, b, e in axes]
+    require(min(image) > 0)
+    x = g.input([g.symbols["N"], g.randint(1, 2) * math.prod(taps), math.prod(blocks)])
+    require_not_empty(x)
+    attributes = {"strides": strides, "dilations": dilations, "pads": pads}
+    g.node(op, x, g.integers(image), g.integers(taps), **attributes)
+
+
+def grid_sample(g, op):
+    mode = g.choice(["linear", "linear", "nearest", "cubic"])
+    x = images(g, [4] if g.opset < 20 or mode == "cubic" else [4, 5])
+    with g.aside():
+        grid = g.input([x.shape[0], *(g.extent() for _ in x.shape[2:]), x.rank - 2])
+    require_not_empty(grid)
+    attributes = {
+        "mode": f"bi{mode}" if g.opset < 20 and mode != "nearest" else mode,
+        "padding_mode": g.choice(["zeros", "border", "reflection"]),
+        "align_corners": g.randint(0, 1),
+    }
+    g.node(op, x, grid, rounds=mode != "nearest", **attributes)
+
+
+def deform_conv(g, op):
+    require(g.opset >= 19)
+    taps, strides, dilations = windows(g, 2)
+    groups, offset_groups, pads = g.randint(1, 2), g.randint(1, 2), [g.randint(0, 2)] * 4
+    x = g.input([g.symbols["N"], 4, g.extent(), g.extent()])
+    require_not_empty(x)
+    attributes = {"strides": strides, "dilations": dilations, "pads": pads}
+    require_room_for_window(x, taps, attributes)
+    outputs = [
+        tuple((n + 2 * pads[0] - (k - 1) * d - 1) // s + 1 for n in extent)
+        for extent, k, s, d in zip(x.shape[2:], taps, strides, dilations, strict=True)
+    ]
+    points = offset_groups * math.prod(taps)
+    offsets = g.input([x.shape[0], 2 * points, *outputs])
+    mask = g.input([x.shape[0], points, *outputs]) if g.chance(0.5) else None
+    weight = g.parameter([6, 4 // groups, *taps], least=-1, most=1)
+    bias = g.parameter([6]) if g.chance(0.5) else None
+    attributes |= {"group": groups, "offset_group": offset_groups}
+    g.node(op, x, weight, offsets, bias, mask, rounds=True, **attributes)
+
+
+def pool_regions(g, op):
+    x, count = images(g, [4]), g.extent()
+    require([n > 0 for n in count])
+    starts = [g.data([n, 2], np.float32, -2, 6) for n in count]
+    boxes = [np.hstack([xy, xy + g.data(xy.shape, np.float32, 0, 12)]) for xy in starts]
+    owners = [g.numbers.integers(0, most, n) for most, n in zip(x.shape[0], count, strict=True)]
+    bins, scale = [g.choice([1, 2, 4]), g.choice([1, 2, 8])], g.choice([1.0, 0.5])
+    if op == "MaxRoiPool":
+        rows = [
+            np.column_stack(pair).astype(np.float32) for pair in zip(owners, boxes, strict=True)
+        ]
+        g.node(op, x, g.input_of(rows), pooled_shape=bins, spatial_scale=scale)
+        return
+    attributes = {
+        "coordinate_transformation_mode": g.choice(["half_pixel", "output_half_pixel"]),
+        "mode": g.choice(["avg", "avg", "max"]),
+        "sampling_ratio": g.choice([0, 0, 1, 2]),
+        "spatial_scale": scale,
+    }
+    attributes |= {"output_height": bins[0], "output_width": bins[1]}
+    g.node(op, x, g.input_of(boxes), g.input_of(owners), rounds=True, **attributes)

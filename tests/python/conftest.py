@@ -7,13 +7,15 @@ from pathlib import Path
 import onnx.parser
 import pytest
 
-HEADER = '<ir_version: 8, opset_import: ["" : 17]>\n'
+import fluorite
+
+HEADER = '<ir_version: 8, opset_import: ["" : {}]>\n'
 
 
 @pytest.fixture(scope="session")
 def parse():
     """Makes a ModelProto from the text of a graph."""
-    return lambda graph: onnx.parser.parse_model(HEADER + graph)
+    return lambda graph, opset=17: onnx.parser.parse_model(HEADER.format(opset) + graph)
 
 
 @pytest.fixture(scope="session")
@@ -77,3 +79,11 @@ def driver():
     assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
     assert driver.cuCtxSetCurrent(context) == 0
     return driver
+
+
+@pytest.fixture(params=["host", "cuda"])
+def compile_for_each(request):
+    """Compiles a ModelProto. A test that uses this runs once for each target."""
+    if request.param == "cuda":
+        request.getfixturevalue("driver")
+    return lambda model: fluorite.compile(model, request.param)

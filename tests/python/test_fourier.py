@@ -14,27 +14,22 @@ def assert_is_spectrum(got, wanted):
     assert np.linalg.norm(got @ [1, 1j] - wanted) <= TOLERANCE * np.linalg.norm(wanted)
 
 
-@pytest.fixture(params=["host", "cuda"])
-def compile_graph(request, parse):
-    if request.param == "cuda":
-        request.getfixturevalue("driver")
-    return lambda graph: fluorite.compile(parse(graph), request.param)
-
-
-def test_length_that_is_known_only_at_run_time(compile_graph):
-    model = compile_graph(
-        "g (float[N, L, 2] x) => (float[N, L, 2] y) { y = DFT <inverse = 1> (x) }"
+def test_length_that_is_known_only_at_run_time(compile_for_each, parse):
+    model = compile_for_each(
+        parse("g (float[N, L, 2] x) => (float[N, L, 2] y) { y = DFT <inverse = 1> (x) }")
     )
     for shape in [(1, 1), (3, 7), (2, 97), (1, 360), (0, 8)]:
         x = np.random.default_rng(0).normal(size=(*shape, 2)).astype(np.float32)
         assert_is_spectrum(model.run({"x": x})["y"], np.fft.ifft(x @ [1, 1j]))
 
 
-def test_frames_of_a_factored_length(compile_graph):
-    model = compile_graph("""
+def test_frames_of_a_factored_length(compile_for_each, parse):
+    model = compile_for_each(
+        parse("""
         g (float[N, L, 1] x, float[150] window) => (float[N, ?, 76, 2] y) <int64 step = {40}> {
           y = STFT (x, step, window)
         }""")
+    )
     window = np.hanning(150).astype(np.float32)
     for shape in [(1, 150), (2, 311)]:
         x = np.random.default_rng(0).normal(size=shape).astype(np.float32)

@@ -1,4 +1,4 @@
-#include "graph/rewrite/emit.h"
+#include "graph/onnx/schema.h"
 #include "graph/rewrite/rules/families.h"
 
 namespace fluorite {
@@ -30,8 +30,11 @@ bool narrow_in_turn(DType source, DType middle, DType result) {
 Patch cast_from(const LinkedGraph& graph, const Node& cast, ValueId source) {
   Patch patch(graph, cast);
   const DType type = graph.output(cast).type.element;
-  const ValueId result =
-      graph.type(source).element == type ? source : emit::cast(patch, source, type);
+  if (graph.type(source).element == type) return std::move(patch).giving(source);
+  // The others say how a narrow type is rounded.
+  auto attributes = cast.attributes;
+  attributes["to"] = int64_t{element_code(type)};
+  const ValueId result = patch.add("Cast", {source}, std::move(attributes));
   return std::move(patch).giving(result);
 }
 
@@ -47,6 +50,7 @@ Rewrite merge_casts(const LinkedGraph& graph, const Node& cast) {
   if (!inner) return NoMatch{};
   const DType source = graph.input(*inner, 0).type.element;
   const DType middle = graph.output(*inner).type.element, result = graph.output(cast).type.element;
+  if (source.is_narrow() || middle.is_narrow()) return NoMatch{"a narrow type is involved"};
   if (!holds_every_value(middle, source) && middle != result &&
       !narrow_in_turn(source, middle, result)) {
     return NoMatch{"the first cast changes some values"};
