@@ -112,6 +112,7 @@ class Study:
                 raise RuntimeError(f"{name} is wrong at {dims}")
 
         def turn(library: fluorite.Model) -> float:
+            library.run(feeds)  # Fetches the weights that the others evicted.
             start, runs = time.perf_counter(), 0
             while (spent := time.perf_counter() - start) < TURN_SECONDS or runs == 0:
                 library.run(feeds)

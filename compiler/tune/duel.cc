@@ -82,14 +82,20 @@ double Duel::time_turn(Side side, size_t runs) {
 
 Duel::Times Duel::time(double seconds) {
   // Long beside the time for which the other side's threads go on spinning.
-  constexpr double kShortestTurn = 2e-3;
+  constexpr double kShortestTurn = 3e-3;
   constexpr size_t kFewestRounds = 3;
   size_t runs = 1;
   while (time_turn(kBaseline, runs) < kShortestTurn) runs *= 2;
 
+  // A first run fetches the weights that the other side evicted. In a long one, that is lost.
+  const auto warmed_turn = [&](Side side) {
+    if (runs > 1) time_turn(side, 1);
+    return time_turn(side, runs);
+  };
+
   std::vector<double> baselines, ratios;
   for (double spent = 0; spent < seconds || ratios.size() < kFewestRounds;) {
-    const double candidate = time_turn(kCandidate, runs), baseline = time_turn(kBaseline, runs);
+    const double candidate = warmed_turn(kCandidate), baseline = warmed_turn(kBaseline);
     baselines.push_back(baseline / static_cast<double>(runs));
     ratios.push_back(candidate / baseline);
     spent += candidate + baseline;
