@@ -137,6 +137,7 @@ def export(network: Network, path: Path, dynamo: bool) -> None:
     free = [
         k for k, extents in enumerate(zip(*network.shapes, strict=True)) if len(set(extents)) > 1
     ]
+    shapes: dict[str, object]
     if dynamo:
         shapes = {"dynamic_shapes": [dict.fromkeys(free, torch.export.Dim.DYNAMIC)]}
     else:

@@ -116,7 +116,7 @@ def measure(model: Model, options: argparse.Namespace) -> Iterator[Row]:
 
     def row(group: str, size: str, results: dict[str, tuple[float, float]]) -> Row:
         ms, errors = ({name: pair[i] for name, pair in results.items()} for i in (0, 1))
-        result = {
+        result: Row = {
             "group": group,
             "name": model.name,
             "dims": {"size": size},

@@ -15,6 +15,12 @@ Scalar Array::offset(size_t axis, const Scalar& position) const {
 }
 
 Scalar Array::pick(Index at, size_t axis, const Scalar& position) const {
+  const Scalar& source = position->op == Op::kCast ? position->operands[0] : position;
+  if (source->op == Op::kDim && position.type().bits >= kInt32.bits &&
+      position.type().is_integer()) {
+    at[axis] += source->dim;
+    return (*this)(std::move(at));
+  }
   return Scalar::load_offset(type.element, access(std::move(at)), offset(axis, position));
 }
 

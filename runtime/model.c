@@ -38,13 +38,22 @@ static fluorite_status* upload_weights(fluorite_model* model, const char* payloa
   return device_copy(model->device, model->weights.data, payload, bytes);
 }
 
-static fluorite_status* derive_weights(fluorite_model* model, const char* weights) {
+// Otherwise the weights would be resident twice by the end of loading.
+static void let_go(void* file, const char* kernel) {
+  (void)kernel;
+  weights_page_out(file);
+}
+
+static fluorite_status* derive_weights(fluorite_model* model, const char* weights, weights_file* file) {
   TRY(block_reserve(&model->derived, model, model->plan->derived_bytes));
   if (!model->plan->initialize) return NULL;
 
   fluorite_context* context = NULL;
   TRY(context_create(model, &context));
   context->frame.weights = (char*)weights;
+  const fluorite_run_options options = {.after_kernel = weights == file->payload ? let_go : NULL,
+                                        .user = file};
+  context->options = &options;
   fluorite_status* status = queue_begin(context->queue, NULL);
   if (!status) {
     model->plan->initialize(&context->frame);
@@ -61,10 +70,10 @@ static fluorite_status* set_up(fluorite_model* model, weights_file* file) {
   TRY(device_open(&model->options, &model->device));
   // What only `initialize` reads need not be copied, if kernels can read it where it is.
   if (is_on_host(model_device(model)) && (uintptr_t)file->payload % sizeof(double) == 0) {
-    TRY(derive_weights(model, file->payload));
+    TRY(derive_weights(model, file->payload, file));
   } else {
     TRY(upload_weights(model, file->payload, plan->weights_bytes));
-    TRY(derive_weights(model, model->weights.data));
+    TRY(derive_weights(model, model->weights.data, file));
     // An allocator cannot shrink a block, so that part goes by uploading the rest again.
     if (plan->resident_bytes == plan->weights_bytes) return NULL;
   }

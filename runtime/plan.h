@@ -48,7 +48,7 @@ typedef struct fluorite_call {
 // launches of the same run do nothing.
 void fluorite_launch(const fluorite_frame* frame, const fluorite_call* calls, size_t count);
 
-// Tells a caller who is profiling that a run has launched `kernel`.
+// Follows each launch, for whoever asked to hear of them.
 void fluorite_report(const fluorite_frame* frame, const char* kernel);
 
 // Calls an autoscheduled pipeline, with `worker` as its `user_context`, and returns its result.

@@ -79,6 +79,10 @@ fluorite_status* weights_open(const fluorite_plan* plan, const fluorite_model_op
                          plan->description.name);
 }
 
+void weights_page_out(const weights_file* file) {
+  if (file->mapping) madvise(file->mapping, file->mapping_bytes, MADV_DONTNEED);
+}
+
 void weights_close(weights_file* file) {
   if (file->mapping) munmap(file->mapping, file->mapping_bytes);
 }

@@ -12,4 +12,6 @@ typedef struct weights_file {
 // Close `file` whether or not this succeeds.
 fluorite_status* weights_open(const fluorite_plan* plan, const fluorite_model_options* options,
                               weights_file* file);
+// Frees the pages that reading a file has brought in. It can still be read.
+void weights_page_out(const weights_file* file);
 void weights_close(weights_file* file);

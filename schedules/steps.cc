@@ -19,6 +19,7 @@ using Halide::RDom;
 constexpr int kBlockThreads = 64;
 // Chains that a core works on at once, where their elements are far apart.
 constexpr int64_t kInterleavedChains = 8;
+constexpr int64_t kLongRow = 4096;
 
 // Innermost first.
 void add_ranges(Halide::Region& ranges, const Translator& translate, const Shape& extents) {
@@ -117,7 +118,11 @@ Call cpu_call(const Stage& stage, const Program& program, const Machine& machine
   std::vector<int64_t> granules(stage.extents.size(), 1);
   granules.back() = has_chains ? kInterleavedChains : form->lanes;
   Choices untuned;
-  const Dim points = floor_div(cpu::task_picoseconds(untuned), max(cost, 1));
+  Dim points = floor_div(cpu::task_picoseconds(untuned), max(cost, 1));
+  if (form->lanes > 1) {
+    // Memory streams only in long rows, so they are as long as leaves every thread some.
+    points = max(points, min(ceil_div(stage.extents.back(), thread_count()), kLongRow));
+  }
   Shape tile = cpu::grid_of_runs(stage.extents, points, granules).tile;
   if (has_chains) tile.back() = kInterleavedChains;
   return cpu::make_call(stage, Grid::of(stage.extents, tile), form,

@@ -47,8 +47,8 @@ def bench(arguments: list[str]) -> None:
     build("product")
     if arguments[:1] in (["overhead"], ["tuning"]):
         become(PYTHON, ROOT / "bench" / f"{arguments[0]}.py", *arguments[1:])
-    if arguments[:1] == ["models"]:
-        become(install_peers(), ROOT / "bench" / "models.py", *arguments[1:])
+    if arguments[:1] in (["exported"], ["memory"], ["models"], ["operators"]):
+        become(install_peers(), ROOT / "bench" / f"{arguments[0]}.py", *arguments[1:])
     become(install_peers(), ROOT / "bench" / "compare.py", *arguments)
 
 

@@ -108,9 +108,7 @@ WrittenLaunch LaunchWriter::write_launch(const Launch& launch) {
   for (const std::string& call : calls) c_.line("{},", call);
   c_.close(";");
   c_.line("{}fluorite_launch(frame, calls, {});", unless, calls.size());
-  if (!program_.runs_at_load(launch.kernel)) {
-    c_.line("fluorite_report(frame, {});", c_string(label_of(launch.kernel)));
-  }
+  c_.line("fluorite_report(frame, {});", c_string(label_of(launch.kernel)));
   c_.close();
   return written;
 }

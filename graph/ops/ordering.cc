@@ -9,6 +9,8 @@ namespace {
 
 using Form = Reduction::Form;
 
+// Runs of this length are sorted by comparing every pair, which vectorizes.
+constexpr int64_t kFirstLevel = 8, kFirstWidth = 1 << kFirstLevel;
 // How many results of a merge are found one after another, between binary searches.
 constexpr int64_t kChunk = 32;
 
@@ -80,6 +82,21 @@ class MergePass {
   Dim pairs_, left_length_, right_length_;
 };
 
+// Each holds its first `held` positions. A position's place is the number that come before it.
+Array first_runs(const OpView& op, const Dim& rows, const Dim& length, const Dim& held,
+                 const Precedes& precedes) {
+  const Dim row = Dim::axis(0), own = Dim::axis(1), run = floor_div(own, kFirstWidth);
+  const Dim rival = run * kFirstWidth + Dim::axis(2);
+  const Scalar is_before = select(less(rival, own), !precedes(row, int32(own), int32(rival)),
+                                  precedes(row, int32(rival), int32(own)));
+  const Scalar place = op.precompute({rows, length}, Scalar::reduced(kInt32), {row, own},
+                                     Reduction{.extents = {min(length, kFirstWidth)},
+                                               .factors = {cast(kInt32, is_before)},
+                                               .when = less(rival, length)});
+  return placed(op, {rows, ceil_div(length, kFirstWidth) * held}, {row}, {rows, length},
+                select(place < int32(held), int32(run * held) + place, int32(-1)), int32(own));
+}
+
 }  // namespace
 
 Array running_totals(const OpView& op, const Shape& shape, const Scalar& term, Op combine) {
@@ -108,24 +125,6 @@ Array placed(const OpView& op, const Shape& result, Index row, const Shape& shap
   });
 }
 
-Compaction compact(const OpView& op, const Shape& shape, const Scalar& keeps, const Dim& count) {
-  const Shape rows = slice(shape, 0, shape.size() - 1);
-  const Index row = axes(rows.size());
-  const Array ranks = running_totals(op, shape, cast(kInt32, keeps));
-
-  std::optional<Reduction> over_rows;
-  Scalar most = final_sum(ranks, row);
-  if (!rows.empty()) {
-    over_rows = {.extents = rows, .factors = {most}, .combine = Op::kMax};
-    most = max(Scalar::reduced(kInt32), int32(0));
-  }
-  op.host().bind(op.tabulate({}, most, over_rows), {count});
-
-  const Scalar target = select(keeps, ranks(axes(shape.size())), int32(0)) - int32(1);
-  return {ranks,
-          placed(op, join({rows, {count}}), row, shape, target, int32(Dim::axis(rows.size())))};
-}
-
 Array sorted_positions(const OpView& op, const Dim& rows, const Dim& length, const Dim& wanted,
                        const Precedes& precedes) {
   const Dim level = op.host().add_symbol("level"), width = op.host().add_symbol("width");
@@ -137,8 +136,9 @@ Array sorted_positions(const OpView& op, const Dim& rows, const Dim& length, con
     return {MergePass(op, runs, length, width, precedes).merge(min(2 * width, most), level),
             {{level, level + 1}, {width, 2 * width}}};
   };
-  const Array singles = op.tabulate({rows, length}, int32(Dim::axis(1)));
-  return {op.host().repeat(singles, {{level, 0}, {width, 1}}, less(width, length), pass),
+  const Array runs = first_runs(op, rows, length, min(kFirstWidth, most), precedes);
+  return {op.host().repeat(runs, {{level, kFirstLevel}, {width, kFirstWidth}}, less(width, length),
+                           pass),
           {kInt32, {rows, held}}};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Scans, compaction and sorting, from which the irregular operators are built. Each works along the
+// Scans, scatters and sorting, from which the irregular operators are built. Each works along the
 // last axis of a shape, whose other axes are rows.
 
 #include <functional>
@@ -20,14 +20,6 @@ Scalar final_sum(const Array& sums, Index row);
 // negative target stores nothing, and no two others are the same. Elements that none reaches are 0.
 Array placed(const OpView& op, const Shape& result, Index row, const Shape& shape,
              const Scalar& target, const Scalar& value);
-
-struct Compaction {
-  Array ranks;      // How many are kept, up to and including each position.
-  Array positions;  // Of those kept. Rows that keep fewer than the most are filled up with 0.
-};
-
-// Binds `count` to the most that any row keeps.
-Compaction compact(const OpView& op, const Shape& shape, const Scalar& keeps, const Dim& count);
 
 // Whether position `a` of a row must come before position `b`.
 using Precedes = std::function<Scalar(const Dim& row, const Scalar& a, const Scalar& b)>;

@@ -1,8 +1,8 @@
 // Running totals, and the operators that keep some elements and count them.
 
 #include "graph/ops/arithmetic.h"
+#include "graph/ops/compaction.h"
 #include "graph/ops/families.h"
-#include "graph/ops/ordering.h"
 #include "graph/ops/shape_rules.h"
 
 namespace fluorite {

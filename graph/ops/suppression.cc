@@ -6,6 +6,7 @@
 
 #include "graph/host.h"
 #include "graph/ops/arithmetic.h"
+#include "graph/ops/compaction.h"
 #include "graph/ops/families.h"
 #include "graph/ops/ordering.h"
 #include "graph/ops/shape_rules.h"
@@ -117,7 +118,7 @@ class Suppressor {
   Array decide() const {
     Host& host = op_.host();
     const Dim turn = host.add_symbol("turn"), goes_on = host.add_symbol("goes_on");
-    const Scalar exists = int32(at_.back()) < final_sum(candidates_.ranks, row_);
+    const Scalar exists = int32(at_.back()) < candidates_.counts(row_);
     const Array initial = op_.tabulate(
         shape_, select(exists && may_pick_after(0), int32(kUndecided), int32(kSuppressed)));
     const auto next = [&](BufferId buffer) -> Host::Turn {

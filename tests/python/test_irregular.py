@@ -124,7 +124,7 @@ def test_counted_outputs(build):
 def test_top_k_is_stable(build):
     model = build("""g (float[N, M] x, int64[1] k) => (float[?, ?] values, int64[?, ?] at) {
         values, at = TopK(x, k) }""")
-    for n, m, k in [(1, 1, 1), (3, 7, 2), (2, 64, 64), (2, 301, 33), (1, 700, 700), (2, 5, 0)]:
+    for n, m, k in [(1, 1, 1), (3, 7, 2), (2, 64, 64), (3, 901, 33), (1, 700, 700), (2, 50, 0)]:
         model.check(x=numbers(n, m, most=40), k=[k])
     special = np.float32([[1, np.nan, -np.inf, np.inf]])
     assert model.run({"x": special, "k": np.array([4])})["at"].tolist() == [[1, 3, 0, 2]]
