@@ -44,7 +44,8 @@ static void let_go(void* file, const char* kernel) {
   weights_page_out(file);
 }
 
-static fluorite_status* derive_weights(fluorite_model* model, const char* weights, weights_file* file) {
+static fluorite_status* derive_weights(fluorite_model* model, const char* weights,
+                                       weights_file* file) {
   TRY(block_reserve(&model->derived, model, model->plan->derived_bytes));
   if (!model->plan->initialize) return NULL;
 

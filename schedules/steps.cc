@@ -49,7 +49,7 @@ Halide::Stage take_step(Translator& translate, const Stage& stage, const Point& 
   output(address) = translate.value(steps.next(), at, [&](const Scalar& node) {
     return node->op == Op::kReduced ? previous : Expr();
   });
-  return last_update(output).never_partition_all();
+  return last_update(output);
 }
 
 void define_tasks(const Steps& form, const TiledStage& part, PipelineBuilder& pipeline) {
@@ -90,7 +90,7 @@ void define_threads(const Steps& form, const TiledStage& part, PipelineBuilder& 
   for (int loop = step_axes; loop-- > 0;) at.emplace_back(r[loop]);
   Halide::Stage update = take_step(translate, part.stage, at, r);
   if (form.is_atomic) update.atomic(/*override_associativity_test=*/true);
-  update.gpu_threads(thread).gpu_blocks(block);
+  update.gpu_threads(thread).gpu_blocks(block).never_partition_all();
 }
 
 // Whether every access of a step is the same or contiguous along the last axis.
