@@ -47,8 +47,11 @@ std::vector<Stage> scan_in_pieces(const Stage& stage, int64_t length, int depth,
   // The last piece's total is of no use.
   Stage totals = cut(stage, length, max(count - 1, 0), {.extents = {length}});
   const auto add_table = [&](std::string_view purpose) {
-    return Access{program.add_buffer_for(stage, purpose, type, product(totals.extents)),
-                  totals.extents, axes(rank + 1)};
+    // Pieces come first, so that a row of the stage has its carries side by side.
+    Access table{program.add_buffer_for(stage, purpose, type, product(totals.extents)),
+                 totals.extents, axes(rank + 1)};
+    for (Shape* dims : {&table.shape, &table.index}) std::ranges::rotate(*dims, dims->end() - 1);
+    return table;
   };
   totals.store = add_table("totals");
   Stage carries = stage;
@@ -63,7 +66,7 @@ std::vector<Stage> scan_in_pieces(const Stage& stage, int64_t length, int depth,
                       .when = less(piece * length + step, steps),
                       .form = Form::kScan});
   Access before = carries.store;
-  before.index.back() = piece - 1;
+  before.index.front() = piece - 1;
   const Dim is_carried = both(equal(step, 0), less(0, piece));
   Scalar& term = pieces.reduction.value().factors.front();
   term = select(is_carried,
