@@ -40,6 +40,12 @@ Scalar with_extrapolation(const OpView& op, const std::vector<ResizedAxis>& resi
   return value;
 }
 
+// Looks up a function of the output's position along the axis, which saves dividing in every row.
+Scalar by_output(const OpView& op, const ResizedAxis& axis, const Scalar& value) {
+  const Index along = join({Index(axis.axis), {Dim::axis(0)}});
+  return op.tabulate({axis.output}, element_at(value, along))({Dim::axis(axis.axis)});
+}
+
 // Whether each input is the nearest to `factor` outputs in a row.
 bool repeats(const OpView& op, const ResizedAxis& axis) {
   if (!axis.factor) return false;
@@ -84,7 +90,8 @@ Stage nearest_stage(const OpView& op, const std::vector<ResizedAxis>& resized) {
     } else {
       view.push_back(axis->output);
       from.back() = 0;
-      const Scalar step = offset_along(input.shape, k, nearest_position(op, *axis));
+      const Scalar step =
+          by_output(op, *axis, offset_along(input.shape, k, nearest_position(op, *axis)));
       offset = offset ? *offset + step : step;
     }
   }
@@ -113,28 +120,29 @@ class Filter {
   // `shape` is the result's.
   Scalar operator()(const Array& source, const Shape& shape) const {
     const Array table = weights();
+    const Scalar below = by_output(op_, axis_, position_below());
     Index row = axes(shape.size());
     row[axis_.axis] = 0;
     return combine_taps(op_, shape, {2 * radius_}, Op::kAdd, [&](const Index& tap) {
-      const Scalar at = clamp_position(position(tap[0]), axis_.input);
+      const Scalar at = clamp_position(below + int32(step(tap[0])), axis_.input);
       return weighted(table({tap[0], Dim::axis(axis_.axis)}),
                       cast(type_, source.pick(row, axis_.axis, at)));
     });
   }
 
  private:
-  Scalar position(const Dim& tap) const {
-    return cast(kInt32, apply(Op::kFloor, axis_.coordinate)) + int32(tap + 1 - radius_);
-  }
+  Scalar position_below() const { return cast(kInt32, apply(Op::kFloor, axis_.coordinate)); }
+  // From there to a tap.
+  Dim step(const Dim& tap) const { return tap + 1 - radius_; }
 
   Scalar weight(const Dim& tap) const {
     const Scalar x = cast(type_, axis_.coordinate);
-    Scalar distance = number_of(type_, tap + 1 - radius_) - (x - apply(Op::kFloor, x));
+    Scalar distance = number_of(type_, step(tap)) - (x - apply(Op::kFloor, x));
     if (widens_) distance = distance * min(like(x, 1), cast(type_, axis_.scale));
     Scalar weight = is_cubic_ ? cubic_weight(distance, op_.real("cubic_coeff_a", -0.75F))
                               : linear_weight(distance);
     if (op_.flag("exclude_outside")) {
-      const Scalar at = position(tap);
+      const Scalar at = position_below() + int32(step(tap));
       weight = select(apply(Op::kEqual, at, clamp_position(at, axis_.input)), weight, like(x, 0));
     }
     return weight;
