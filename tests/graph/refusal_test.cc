@@ -92,7 +92,7 @@ TEST(Refusal, OfMalformedNodes) {
       {"y = ConvTranspose <output_padding = [0, 1]> (image, image)", "output_padding"},
       {"y = ConvTranspose <kernel_shape = [3, 3]> (image, image)", "[2, 2, 3, 3]"},
       {"y = ConvTranspose <pads = [4, 0, 4, 0]> (image, image)", "output extent of -1"},
-      {R"(y = ConvTranspose <auto_pad = "VALID", pads = [0, 0, 0, 0]> (image, image))", "both"},
+      {R"(y = ConvTranspose <auto_pad = "VALID", pads = [0, 1, 0, 0]> (image, image))", "both"},
   };
   const std::string header = R"(
       (float[2, 3] x, float[2, 2, 4, 4] image, int64[1] axis, int64[N] many, float real, bool flag)
