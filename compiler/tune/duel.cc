@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <stdexcept>
 
 #include "compiler/verify/compare.h"
@@ -94,13 +95,18 @@ Duel::Times Duel::time(double seconds) {
   };
 
   std::vector<double> baselines, ratios;
+  double best_candidate = HUGE_VAL, best_baseline = HUGE_VAL;
   for (double spent = 0; spent < seconds || ratios.size() < kFewestRounds;) {
     const double candidate = warmed_turn(kCandidate), baseline = warmed_turn(kBaseline);
     baselines.push_back(baseline / static_cast<double>(runs));
     ratios.push_back(candidate / baseline);
+    best_candidate = std::min(best_candidate, candidate);
+    best_baseline = std::min(best_baseline, baseline);
     spent += candidate + baseline;
   }
-  return {.baseline = median(baselines), .ratio = median(ratios)};
+  return {.baseline = median(baselines),
+          .ratio = median(ratios),
+          .ratio_of_best = best_candidate / best_baseline};
 }
 
 }  // namespace fluorite::tune

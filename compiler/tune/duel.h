@@ -14,8 +14,9 @@ namespace fluorite::tune {
 class Duel {
  public:
   struct Times {
-    double baseline = 0;  // Seconds for one run.
-    double ratio = 0;     // The candidate's time over that.
+    double baseline = 0;       // Seconds for one run.
+    double ratio = 0;          // The candidate's time over that.
+    double ratio_of_best = 0;  // The same, for the fastest turn of each.
   };
 
   // Throws if their outputs differ by more than rounding.

@@ -59,12 +59,21 @@ double Ledger::best_ratio(const Key& key) const {
   return found == records_.end() ? 1 : found->second.ratio();
 }
 
+Bar Ledger::bar(const Key& key) const {
+  return {.ratio = best_ratio(key),
+          .seconds = quietest_.contains(key) ? quietest_.at(key) : HUGE_VAL};
+}
+
 void Ledger::add(const Measurement& measurement) {
   // The newline comes first, to end any line that a kill cut short.
   const std::string line =
       "\n" + json(measurement).dump(-1, ' ', false, json::error_handler_t::replace);
   if (write(descriptor_, line.data(), line.size()) != std::ssize(line)) fail(journal_file_);
   journal_.push_back(measurement);
+  if (measurement.failure.empty()) {
+    quietest_[measurement.key] =
+        std::min(bar(measurement.key).seconds, measurement.record.default_seconds);
+  }
   if (measurement.confirmed && offer(records_, measurement.key, measurement.record)) {
     write_records(records_, file_);
   }

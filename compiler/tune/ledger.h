@@ -23,12 +23,16 @@ class Ledger {
   // The best confirmed time over the default's, or 1.
   double best_ratio(const Key& key) const;
 
+  // For the next candidate.
+  Bar bar(const Key& key) const;
+
   void add(const Measurement& measurement);
 
  private:
   std::filesystem::path file_, journal_file_;
   Records records_;
   std::vector<Measurement> journal_;
+  std::map<Key, double> quietest_;  // The default's least time. Earlier runs had other settings.
   int descriptor_ = -1;
 };
 

@@ -18,7 +18,7 @@ constexpr double kGlanceSeconds = 0.04, kConfirmingSeconds = 0.25;
 // Ratios nearer to 1 than this are taken for noise.
 constexpr double kNoise = 0.02;
 
-Measurement measure_here(const Trial& trial, double ratio_to_beat, int threads) {
+Measurement measure_here(const Trial& trial, const Bar& bar, int threads) {
   const auto duel = [&](const InputShapes& shapes, double seconds) {
     return Duel(trial.baseline, trial.candidate, shapes, threads).time(seconds);
   };
@@ -28,7 +28,7 @@ Measurement measure_here(const Trial& trial, double ratio_to_beat, int threads) 
                   .seconds = times.baseline * times.ratio};
   };
   const Duel::Times glance = duel(trial.shapes.front(), kGlanceSeconds);
-  if (glance.ratio >= std::min(ratio_to_beat, 1 - kNoise))
+  if (glance.ratio >= std::min(bar.ratio, 1 - kNoise))
     return {.key = trial.key, .record = record(glance)};
 
   // Of many glances, the best is partly luck. The order of loading decides where large weights
@@ -36,12 +36,15 @@ Measurement measure_here(const Trial& trial, double ratio_to_beat, int threads) 
   const Duel::Times turned =
       Duel(trial.candidate, trial.baseline, trial.shapes.front(), threads).time(kConfirmingSeconds);
   const Duel::Times again = {.baseline = turned.baseline * turned.ratio, .ratio = 1 / turned.ratio};
+  const bool holds_in_quiet =
+      turned.ratio_of_best > 1 &&
+      turned.baseline < std::min(bar.seconds, glance.baseline) * (1 + kNoise);
   const auto holds_at = [&](const InputShapes& shapes) {
     return duel(shapes, kConfirmingSeconds / 2).ratio < 1 + kNoise;
   };
   return {.key = trial.key,
           .record = record(again),
-          .confirmed = again.ratio < std::min(ratio_to_beat, 1 - kNoise) &&
+          .confirmed = again.ratio < std::min(bar.ratio, 1 - kNoise) && holds_in_quiet &&
                        std::all_of(trial.shapes.begin() + 1, trial.shapes.end(), holds_at)};
 }
 
@@ -68,10 +71,8 @@ std::string gpu_name() {
 
 }  // namespace
 
-Measurement measure(const Trial& trial, double ratio_to_beat, int threads) {
-  const auto work = [&] {
-    return nlohmann::json(measure_here(trial, ratio_to_beat, threads)).dump();
-  };
+Measurement measure(const Trial& trial, const Bar& bar, int threads) {
+  const auto work = [&] { return nlohmann::json(measure_here(trial, bar, threads)).dump(); };
   const Child::Outcome outcome = Child(work, kTimeLimitSeconds).wait();
   if (outcome.succeeded) return nlohmann::json::parse(outcome.text);
   return {.key = trial.key, .record = {.knobs = trial.knobs}, .failure = outcome.text};

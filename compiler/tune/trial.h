@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -33,10 +34,17 @@ struct Measurement {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, key, knobs, baseline, candidate, shapes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, key, record, failure, confirmed)
 
+// What a winner must stay under.
+struct Bar {
+  double ratio = 0;  // To the default's time in the same turns.
+  // The default's time when the machine was quietest. A busy machine favours other schedules.
+  double seconds = HUGE_VAL;
+};
+
 // Checks the candidate's outputs against the baseline's, and times the two in turns. If it seems to
-// take less than `ratio_to_beat` of the baseline's time, it tries to confirm that. All this happens
-// in a child process, so a crash or a hang is only a failure.
-Measurement measure(const Trial& trial, double ratio_to_beat, int threads);
+// pass the bar, it tries to confirm that. All this happens in a child process, so a crash or a hang
+// is only a failure.
+Measurement measure(const Trial& trial, const Bar& bar, int threads);
 
 // The name of this machine's CPU, or for the target "cuda" of its first GPU, if it has one.
 std::optional<std::string> device_name(const std::string& target);

@@ -53,7 +53,7 @@ class Tuner {
     }
     const Trial trial = trial_of(campaign, campaign.proposals.defaults(), "default");
     task.build(trial.knobs, trial.baseline);
-    const Measurement measurement = measure(trial, 0, budget_.threads);
+    const Measurement measurement = measure(trial, Bar(), budget_.threads);
     if (!measurement.failure.empty()) {
       throw Error(
           fmt::format("the kernel for '{}'", task.name),
@@ -128,7 +128,7 @@ class Tuner {
       const Key& key = trials[k].key;
       const Measurement measurement =
           failures[k].empty()
-              ? measure(trials[k], ledger_.best_ratio(key), budget_.threads)
+              ? measure(trials[k], ledger_.bar(key), budget_.threads)
               : Measurement{
                     .key = key, .record = {.knobs = trials[k].knobs}, .failure = failures[k]};
       ledger_.add(measurement);

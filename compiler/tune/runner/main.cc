@@ -39,7 +39,7 @@ void run_shard(const Arguments& arguments) {
       return done.key == trial.key && done.record.knobs == trial.knobs;
     };
     if (std::ranges::any_of(ledger.journal(), is_it)) continue;
-    ledger.add(measure(trial, ledger.best_ratio(trial.key), arguments.threads));
+    ledger.add(measure(trial, ledger.bar(trial.key), arguments.threads));
     fmt::println(stderr, "[{}/{}] {}", number + 1, trials.size(),
                  describe(ledger.journal().back()));
   }
