@@ -72,7 +72,7 @@ struct Graph {
 
   // Throws Error if the guard can never hold. Otherwise it is checked at run time, unless it was
   // proven. It is a fact from now on, unless it has a late symbol: facts hold for every node, and
-  // some run before such a guard can be checked.
+  // some run before such a guard can be checked. One on a single symbol that is read back is safe.
   void require(Guard guard);
 };
 

@@ -194,7 +194,12 @@ class Recurrence {
   // at the end of its own sequence.
   std::optional<ValueId> live_steps() {
     if (!op_.has_input(kLengths)) return std::nullopt;
-    const ValueId lengths = c_.cast(op_.node().input(kLengths), kInt64);
+    // A lookup checks their range. A negative one must not count from the end.
+    const ValueId given = c_.cast(op_.node().input(kLengths), kInt64);
+    const ValueId below = c_("Sub", {given, c_.integer(sizes_.steps + 1)});
+    const ValueId lengths =
+        c_("Gather", {c_.positions(sizes_.steps + 1),
+                      c_("Where", {c_("Less", {given, c_.integer(0)}), below, given})});
     return c_("Less", {c_.reshape(c_.positions(sizes_.steps), {1, sizes_.steps, 1, 1}),
                        c_.reshape(lengths, {sizes_.batch, 1})});
   }

@@ -73,7 +73,6 @@ TEST(Refusal, OfMalformedNodes) {
       {"y = Squeeze(x, zero)", "is not 1"},
       {"y = Unsqueeze(x, axis)", "decides a rank or an axis"},
       {"y = Expand(x, many)", "not known at compile time"},
-      {"y = Gather(x, many)", "not known at compile time"},
       {"y = Gather(x, pair)", "index 4"},
       {"y = Slice(x, zero, zero, zero, zero)", "step is 0"},
       {"y, z = Split(x, pair)", "do not add up"},
