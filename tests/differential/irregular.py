@@ -1,6 +1,7 @@
 """Operators whose positions come from data. Each function adds a valid node, as in movement.py."""
 
 import numpy as np
+import onnx
 
 from builder import TRIALS, fixed, in_trials, require, require_not_empty
 from elementwise import is_exact
@@ -61,13 +62,14 @@ def update_cache(g, op):
 def cumulate(g, op):
     x = data(g, "fi")
     flags = {name: g.randint(0, 1) for name in ("exclusive", "reverse")}
-    g.node(op, x, g.integers(axis_of(g, x.rank)), rounds=op == "CumProd", **flags)
+    g.node(op, x, g.integers(axis_of(g, x.rank)), **flags)
 
 
 def one_hot(g, op):
     x = g.pick("i", ranks=range(4))
     require_not_empty(x)
     values = g.constant([0.5, 2], np.float32)
+    x = g.node("Cast", x, to=onnx.TensorProto.INT64)
     g.node(op, x, g.integers(g.randint(1, 5)), values, axis=axis_of(g, x.rank + 1))
 
 

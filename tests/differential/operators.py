@@ -37,7 +37,7 @@ UNMATCHABLE = {
     "Scatter",
 }
 # For the opsets that graphs are drawn in.
-TOO_NEW = {"BitCast", "CausalConvWithState", "LinearAttention"}
+TOO_NEW = {"BitCast", "CausalConvWithState", "CumProd", "LinearAttention"}
 
 OPERATORS = {
     # Layers
@@ -157,7 +157,6 @@ OPERATORS = {
     "Unsqueeze": Row(movement.unsqueeze, 3),
     # Positions from data
     "Compress": Row(irregular.compress),
-    "CumProd": Row(irregular.cumulate, 0.3),
     "CumSum": Row(irregular.cumulate, 2),
     "GatherElements": Row(irregular.by_elements, 2),
     "GatherND": Row(irregular.by_tuples, 2),

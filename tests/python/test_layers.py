@@ -169,6 +169,9 @@ def test_recurrent_layers(target, open_in_ort):
     for steps, each in ((6, [6, 1, 4]), (1, [1])):
         feeds = b.feeds(T=steps, B=len(each)) | {lengths: np.array(each, np.int32)}
         assert_agree(compiled.run(feeds), oracle(feeds))
+    for outside in (-1, 2):
+        with pytest.raises(fluorite.Error, match="is outside"):
+            compiled.run(feeds | {lengths: np.array([outside], np.int32)})
 
 
 def test_recurrent_layer_with_its_batch_first(open_in_ort):
