@@ -45,7 +45,8 @@ Binaries link(const std::string& host_code, const CompiledRoutines& routines, De
   // Optimizing takes four times as long, and saves time that only a tiny model would notice.
   constexpr size_t kMostOptimizedBytes = 64 << 10;
   run(kCompiler, folder.path(),
-      {"-std=c11", host_code.size() <= kMostOptimizedBytes ? "-O1" : "-O0", "-fPIC", "-fvisibility=hidden", "-I", runtime_headers(), "-c", "host.c"});
+      {"-std=c11", host_code.size() <= kMostOptimizedBytes ? "-O1" : "-O0", "-fPIC",
+       "-fvisibility=hidden", "-I", runtime_headers(), "-c", "host.c"});
 
   // One object, so that the references between its parts can be made local.
   const std::string object = name + ".model.o";

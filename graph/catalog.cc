@@ -29,7 +29,8 @@ std::string operator_table() {
     for (const StructureDef& def : family.operators()) list(family.title, "", def.name);
   }
   for (const CompositeDef& def : composite_operators()) list("Composites", "", def.name);
-  for (const auto& [domain, name] : operators_with_function_bodies()) list("Composites", domain, name);
+  for (const auto& [domain, name] : operators_with_function_bodies())
+    list("Composites", domain, name);
 
   std::string table = "| Family | Operators |\n|---|---|\n";
   for (const auto& [title, names] : families) {

@@ -8,8 +8,8 @@
 namespace fluorite {
 namespace {
 
-// Whether its only symbol is one that a node of this scope reads back. It is then checked as soon as
-// that has been done, and says nothing about any kernel that runs before.
+// Whether its only symbol is one that a node of this scope reads back. It is then checked as soon
+// as that has been done, and says nothing about any kernel that runs before.
 bool is_about_one_read(const Graph& graph, const Dim& condition) {
   std::vector<AtomPtr> symbols = atoms_of(condition);
   std::erase_if(symbols, [](const AtomPtr& atom) { return atom->kind != Atom::Kind::kSymbol; });
@@ -68,7 +68,8 @@ void Graph::require(Guard guard) {
     throw Error(guard.subject, {.cause = to_string(guard.cause), .remedy = guard.remedy});
   }
   const Atom* atom = guard.condition.atom();
-  if (!has_symbol_from(guard.condition, first_late_symbol) || is_about_one_read(*this, guard.condition)) {
+  if (!has_symbol_from(guard.condition, first_late_symbol) ||
+      is_about_one_read(*this, guard.condition)) {
     facts.assume(guard.condition);
     guards.push_back(std::move(guard));
   } else if (atom && atom->kind == Atom::Kind::kMin) {

@@ -74,7 +74,8 @@ int64_t typical_value(const Dim& dim, const Program& program) {
 
 std::optional<int64_t> hinted_value(const Dim& dim, const Program& program) {
   const auto lacks_hint = [&](const AtomPtr& atom) {
-    return atom->kind == Atom::Kind::kSymbol && atom->id >= 0 && !program.bindings.at(atom->id).typical;
+    return atom->kind == Atom::Kind::kSymbol && atom->id >= 0 &&
+           !program.bindings.at(atom->id).typical;
   };
   if (std::ranges::any_of(atoms_of(dim), lacks_hint)) return std::nullopt;
   return typical_value(dim, program);

@@ -63,7 +63,8 @@ std::vector<onnx::TypeProto> input_types(const OpView& op) {
 
 onnx::FunctionProto build_body(const OpView& op, const onnx::OpSchema& schema,
                                const onnx::NodeProto& call) {
-  if (!has_body(schema)) op.reject({"the operator is not supported in that opset", "import a newer opset"});
+  if (!has_body(schema))
+    op.reject({"the operator is not supported in that opset", "import a newer opset"});
   if (schema.HasFunction()) {
     return *schema.GetFunction(newest_up_to(op.opset(), schema.function_opset_versions()));
   }
@@ -77,7 +78,10 @@ onnx::FunctionProto build_body(const OpView& op, const onnx::OpSchema& schema,
   } catch (const std::exception& error) {
     cause = error.what();
   }
-  op.reject({.cause = cause, .remedy = "make the node follow the operator's specification, and fix its weights' extents"});
+  op.reject(
+      {.cause = cause,
+       .remedy =
+           "make the node follow the operator's specification, and fix its weights' extents"});
 }
 
 // A body need not define these.

@@ -18,7 +18,8 @@ bool has_function_body(const Node& node);
 std::vector<std::pair<std::string, std::string>> operators_with_function_bodies();
 
 // The body for these attributes and input types. Its inputs and outputs are those that the node
-// does not leave out, and the names of its other values start with `stem`. One from another domain may leave it to the model to import ONNX's own operators, in `opset`.
+// does not leave out, and the names of its other values start with `stem`. One from another domain
+// may leave it to the model to import ONNX's own operators, in `opset`.
 OnnxGraph import_function_body(const OpView& op, int opset, const std::string& stem);
 
 // Such attributes go into the body, and are not among the node's own.

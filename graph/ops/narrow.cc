@@ -49,7 +49,9 @@ constexpr WideFloat kSingle{kUInt32, 23, 127}, kDouble{kUInt64, 52, 1023};
 // float8_e8m0fnu is the exponent of a float32, and nothing else.
 constexpr int64_t kExponentNan = 0xff;
 
-Scalar typed_as(const Scalar& other, int64_t value) { return Scalar::constant(other.type(), value); }
+Scalar typed_as(const Scalar& other, int64_t value) {
+  return Scalar::constant(other.type(), value);
+}
 Scalar operator&(const Scalar& bits, int64_t mask) {
   return apply(Op::kAnd, bits, typed_as(bits, mask));
 }
@@ -60,7 +62,9 @@ Scalar operator<<(const Scalar& bits, int count) {
 Scalar operator>>(const Scalar& bits, int count) {
   return apply(Op::kShiftRight, bits, typed_as(bits, count));
 }
-Scalar is(const Scalar& bits, int64_t code) { return apply(Op::kEqual, bits, typed_as(bits, code)); }
+Scalar is(const Scalar& bits, int64_t code) {
+  return apply(Op::kEqual, bits, typed_as(bits, code));
+}
 Scalar is_number(const Scalar& real) { return apply(Op::kEqual, real, real); }
 
 bool is_signed(DType type) {
@@ -82,17 +86,21 @@ Scalar decode_exponent(const Scalar& code) {
 
 Scalar decode_minifloat(const Minifloat& format, const Scalar& code) {
   const Scalar magnitude = code & (format.sign() - 1);
-  const Scalar rebiased = magnitude + typed_as(code, (kSingle.bias - format.bias) << format.fraction_bits);
-  const Scalar normal = bit_cast(kFloat32, rebiased << (kSingle.fraction_bits - format.fraction_bits));
+  const Scalar rebiased =
+      magnitude + typed_as(code, (kSingle.bias - format.bias) << format.fraction_bits);
+  const Scalar normal =
+      bit_cast(kFloat32, rebiased << (kSingle.fraction_bits - format.fraction_bits));
   const Scalar subnormal =
       cast(kFloat32, cast(kInt32, magnitude)) * like(normal, format.least_subnormal());
   Scalar value = select(magnitude < typed_as(code, 1 << format.fraction_bits), subnormal, normal);
   if (format.nan) {
-    const Scalar is_special =
-        format.has_unsigned_zero() ? is(code, *format.nan) : magnitude > typed_as(code, format.largest);
+    const Scalar is_special = format.has_unsigned_zero()
+                                  ? is(code, *format.nan)
+                                  : magnitude > typed_as(code, format.largest);
     value = select(is_special, like(value, NAN), value);
   }
-  if (format.infinity) value = select(is(magnitude, *format.infinity), like(value, HUGE_VAL), value);
+  if (format.infinity)
+    value = select(is(magnitude, *format.infinity), like(value, HUGE_VAL), value);
   const Scalar sign = (code & format.sign()) << (kFloat32.bits - format.type.bits);
   return bit_cast(kFloat32, bit_cast(kUInt32, value) | sign);
 }
@@ -106,8 +114,8 @@ Scalar encode_exponent(const Scalar& value, const Conversion& conversion) {
   const int64_t lift =
       conversion.rounding == kUp ? unit - 1 : (conversion.rounding == kNearest ? unit / 2 : 0);
   const Scalar bits = bit_cast(kUInt64, within);
-  const Scalar code =
-      ((bits + typed_as(bits, lift)) >> kDouble.fraction_bits) - typed_as(bits, kDouble.bias - kSingle.bias);
+  const Scalar code = ((bits + typed_as(bits, lift)) >> kDouble.fraction_bits) -
+                      typed_as(bits, kDouble.bias - kSingle.bias);
   return select(conversion.saturates ? is_number(x) : apply(Op::kEqual, x, within), code,
                 typed_as(code, kExponentNan));
 }
@@ -119,9 +127,10 @@ Scalar encode_minifloat(const Minifloat& format, const Scalar& value, bool satur
   const Scalar magnitude = apply(Op::kAbs, x), bits = bit_cast(wide.bits, magnitude);
 
   const int dropped = wide.fraction_bits - format.fraction_bits;
-  const Scalar to_even = typed_as(bits, (int64_t{1} << (dropped - 1)) - 1) + ((bits >> dropped) & 1);
-  const Scalar normal =
-      ((bits + to_even) >> dropped) - typed_as(bits, (wide.bias - format.bias) << format.fraction_bits);
+  const Scalar to_even =
+      typed_as(bits, (int64_t{1} << (dropped - 1)) - 1) + ((bits >> dropped) & 1);
+  const Scalar normal = ((bits + to_even) >> dropped) -
+                        typed_as(bits, (wide.bias - format.bias) << format.fraction_bits);
   // The sum's last place is worth the least subnormal, so the addition does the rounding.
   const Scalar anchor = like(x, std::ldexp(format.least_subnormal(), wide.fraction_bits));
   const Scalar subnormal = bit_cast(wide.bits, magnitude + anchor) & 0xff;
@@ -132,7 +141,8 @@ Scalar encode_minifloat(const Minifloat& format, const Scalar& value, bool satur
   code = select(code > typed_as(code, format.largest), typed_as(code, overflow), code);
   // float4_e2m1fn has no NaN, and ONNX's tests expect a zero.
   code = select(is_number(x), code, typed_as(code, format.nan.value_or(format.sign())));
-  const Scalar sign = (bit_cast(wide.bits, x) >> (x.type().bits - format.type.bits)) & format.sign();
+  const Scalar sign =
+      (bit_cast(wide.bits, x) >> (x.type().bits - format.type.bits)) & format.sign();
   return format.has_unsigned_zero() ? select(is(code, 0), code, code | sign) : code | sign;
 }
 

@@ -19,7 +19,8 @@ Scalar mirrored(const Scalar& position, const Dim& extent, Beyond beyond) {
 
 Neighbour neighbour_at(Scalar position, Scalar weight, const Dim& extent, Beyond beyond) {
   if (beyond > Beyond::kEdge) position = mirrored(position, extent, beyond);
-  const Scalar within = max(like(position, 0), min(number_of(position.type(), extent - 1), position));
+  const Scalar within =
+      max(like(position, 0), min(number_of(position.type(), extent - 1), position));
   if (beyond == Beyond::kZeros) {
     weight = select(apply(Op::kEqual, within, position), weight, like(weight, 0));
   }

@@ -60,12 +60,11 @@ Stage map_elements(const OpView& op, const std::function<Scalar(const ElementOpe
   const auto parameter = [&](size_t input) {
     return decode(is_per_tensor(op) ? op.load_single(input) : op.load(input, shared));
   };
-  return op.fill(
-      0, view,
-      map({.x = decode(op.load_as(kData, view, at)),
-           .scale = parameter(kScale),
-           .zero_point =
-               op.has_input(kZeroPoint) ? std::optional(parameter(kZeroPoint)) : std::nullopt}));
+  return op.fill(0, view,
+                 map({.x = decode(op.load_as(kData, view, at)),
+                      .scale = parameter(kScale),
+                      .zero_point = op.has_input(kZeroPoint) ? std::optional(parameter(kZeroPoint))
+                                                             : std::nullopt}));
 }
 
 // Of an attribute that is 0 or absent to ask for the default.
@@ -129,9 +128,8 @@ std::vector<Scalar> dynamic_quantize_elements(const OpView& op) {
   const Dim size = op.input_type(kData).size();
   const Scalar zero = Scalar::constant(kFloat32, 0.0);
   const auto extremum = [&](Op combine) {
-    const Reduction all{.extents = {size},
-                        .factors = {op.load_as(kData, {size}, axes(1))},
-                        .combine = combine};
+    const Reduction all{
+        .extents = {size}, .factors = {op.load_as(kData, {size}, axes(1))}, .combine = combine};
     return op.tabulate({}, apply(combine, zero, Scalar::reduced(kFloat32)), all)({});
   };
   const Scalar least = extremum(Op::kMin), most = extremum(Op::kMax);

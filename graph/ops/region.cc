@@ -211,7 +211,8 @@ std::vector<Stage> max_roi_pool_stages(const OpView& op, size_t output) {
         widen(Scalar::load_offset(images.type.element, images.access(Bins::plane()), offset));
     return select(has(nth), value, like(value, -HUGE_VAL));
   };
-  const Scalar most = combine_taps(op, bins.shape(), {pixels[0].most, pixels[1].most}, Op::kMax, pixel);
+  const Scalar most =
+      combine_taps(op, bins.shape(), {pixels[0].most, pixels[1].most}, Op::kMax, pixel);
   return {op.fill(output, bins.shape(),
                   cast(images.type.element, select(has({0, 0}), most, like(most, 0))))};
 }

@@ -17,7 +17,8 @@ Geometry patch_geometry(const OpView& op) {
   const Shape input = op.input_shape(0);
   op.require(input.size() == 3, {"the input has the shape {}", {input}},
              "give it the axes [batch, channels * block, blocks]");
-  Geometry geometry{.batch = input[0], .inputs = op.dims(kImageShape), .taps = op.dims(kBlockShape)};
+  Geometry geometry{
+      .batch = input[0], .inputs = op.dims(kImageShape), .taps = op.dims(kBlockShape)};
   require_length(op, "block_shape", geometry.taps.size(), geometry.rank());
   require_at_least(op, "image_shape", geometry.inputs, 1);
   require_at_least(op, "block_shape", geometry.taps, 1);

@@ -103,9 +103,9 @@ Array deformed_patches(const OpView& op, const Geometry& geometry) {
   const size_t rank = geometry.rank();
   const Index at = axes(shape.size()), taps = slice(at, 3, 3 + rank), outputs = slice(at, 3 + rank);
   const auto for_tap = [&](size_t input, const Dim& count, const Dim& which) {
-    return widen(
-        op.load_as(input, join({slice(planes, 0, 2), geometry.taps, {count}, geometry.outputs}),
-                   join({slice(at, 0, 2), taps, {which}, outputs})));
+    return widen(op.load_as(input,
+                            join({slice(planes, 0, 2), geometry.taps, {count}, geometry.outputs}),
+                            join({slice(at, 0, 2), taps, {which}, outputs})));
   };
 
   Neighbourhood neighbourhood;
@@ -139,8 +139,8 @@ std::vector<Stage> deform_conv_stages(const OpView& op, size_t output) {
                         cast(op.output_type().element, sum));
   stage.reduction = {
       .extents = {depth, positions, 1},
-      .factors = {patches({Dim::axis(ContractionAxes::kBatch), group, term,
-                           Dim::axis(named.input(0))}),
+      .factors = {patches(
+                      {Dim::axis(ContractionAxes::kBatch), group, term, Dim::axis(named.input(0))}),
                   widen(op.load_as(kWeight, {groups * features, depth}, {feature, term}))},
       .windows = {Window{}}};
   return {stage};

@@ -5,7 +5,8 @@
 namespace fluorite {
 
 std::span<const StructureDef> control_operators() {
-  static constexpr StructureDef kOps[] = {{"If", trace_if}, {"Loop", trace_loop}, {"Scan", trace_scan}};
+  static constexpr StructureDef kOps[] = {
+      {"If", trace_if}, {"Loop", trace_loop}, {"Scan", trace_scan}};
   return kOps;
 }
 

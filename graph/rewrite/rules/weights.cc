@@ -69,7 +69,7 @@ Rewrite fold(const LinkedGraph& graph, const Node& root, const Layer& layer,
              const std::vector<Affine>& maps) {
   const TensorType& result = graph.output(root).type;
   const std::vector<double> bias = mapped_bias(layer, maps);
-  const auto is_sound = [&](double x) { 
+  const auto is_sound = [&](double x) {
     const bool is_exact = std::isfinite(x) && convert(x, result.element) == Number(x);
     return is_exact || rounds_well(x, result.element);
   };
