@@ -111,7 +111,8 @@ def test_running_sums_of_any_length(build):
 
 
 def test_counted_outputs(build):
-    model = build("""g (float[N, M] x, bool[M] keep) => (int64[2, ?] at, float[?] kept, float[?, ?] some) {
+    model = build("""g (float[N, M] x, bool[M] keep)
+        => (int64[2, ?] at, float[?] kept, float[?, ?] some) {
         at = NonZero(x)
         again = NonZero(x)
         pairs = Transpose(again)
@@ -133,7 +134,8 @@ def test_top_k_is_stable(build):
 
 
 def test_unique_in_order_of_appearance(build):
-    model = build("""g (float[N, 2] x) => (float[?, 2] y, int64[?] first, int64[?] back, int64[?] counts) {
+    model = build("""g (float[N, 2] x)
+        => (float[?, 2] y, int64[?] first, int64[?] back, int64[?] counts) {
         y, first, back, counts = Unique <axis = 0, sorted = 0> (x) }""")
     for n in [1, 6, 150]:
         model.check(x=numbers(n, 2, most=3))
