@@ -67,6 +67,19 @@ class NameNegativeAddresses : public IRMutator {
   }
 };
 
+// To LLVM, lanes that are masked off a load are poison. A select that discards them is not enough:
+// Halide may have merged it with another into an `and`, which poison passes through. This comes
+// after all simplification, and costs nothing where the instruction zeroes those lanes anyway.
+class ZeroMaskedLanes : public IRMutator {
+  using IRMutator::visit;
+
+  Expr visit(const Load* op) override {
+    Expr load = IRMutator::visit(op);
+    if (is_const_one(op->predicate)) return load;
+    return Select::make(load.as<Load>()->predicate, load, make_zero(op->type));
+  }
+};
+
 }  // namespace
 
 PipelineBuilder::PipelineBuilder(const Routine& routine, const Machine& machine)
@@ -95,12 +108,14 @@ RoutineModule PipelineBuilder::lower(const std::string& name) && {
   const Halide::Param<void*> worker("worker");
   PlaceInScratch place(worker);
   NameNegativeAddresses name_addresses;
+  ZeroMaskedLanes zero_lanes;
   const std::unique_ptr<IRMutator> shuffles = cpu::shuffle_network_pass();
   if (machine_.device == Device::kCpu) {
     arguments.insert(arguments.begin(), worker);
     pipeline.add_custom_lowering_pass(shuffles.get(), nullptr);
     pipeline.add_custom_lowering_pass(&place, nullptr);
     pipeline.add_custom_lowering_pass(&name_addresses, nullptr);
+    pipeline.add_custom_lowering_pass(&zero_lanes, nullptr);
   }
   Halide::Module module = pipeline.compile_to_module(
       arguments, name, Halide::Target(machine_.halide_target), Halide::LinkageType::External);

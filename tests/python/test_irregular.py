@@ -122,6 +122,13 @@ def test_counted_outputs(build):
         model.check(x=numbers(*shape, most=most), keep=numbers(shape[1]) > 0)
 
 
+def test_fixed_shape_that_fills_part_of_a_vector(build):
+    model = build("""g (float[6] x, float[1] floor) => (int64[1, ?] at) {
+        mask = Greater(x, floor)
+        at = NonZero(mask) }""")
+    model.check(x=np.float32([1, 2, 0, 3, -4, 5]), floor=np.float32([0]))
+
+
 def test_top_k_is_stable(build):
     model = build("""g (float[N, M] x, int64[1] k) => (float[?, ?] values, int64[?, ?] at) {
         values, at = TopK(x, k) }""")
