@@ -7,7 +7,6 @@ run on the CPU whatever the target."""
 import argparse
 import json
 import multiprocessing
-import os
 import re
 import shutil
 import statistics
@@ -204,17 +203,7 @@ def summarize(rows: Sequence[Row], require: float) -> int:
 
 
 def main(models: Sequence[Model]) -> int:
-    parser = argparse.ArgumentParser("./dev bench models", description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="regex on group/name")
-    parser.add_argument("--target", choices=compare.DEFAULT_PEERS, default="host")
-    parser.add_argument("--peers-only", action="store_true")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--export", type=Path, help="write NAME.onnx files here and stop")
-    parser.add_argument(
-        "--libraries", type=Path, help="load prebuilt DIR/NAME instead of compiling"
-    )
-    parser.add_argument("--json", type=Path, help="write every row here")
-    parser.add_argument("--require", type=float, default=0, help="least geometric mean per group")
+    parser = compare.argument_parser("./dev bench models", __doc__)
     options = parser.parse_args()
 
     chosen = [m for m in models if re.search(options.pattern, f"{m.group}/{m.name}")]
