@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/faults.h"
 #include "runtime/model.h"
 #include "runtime/status.h"
 #include "runtime/tensor_checks.h"
@@ -85,7 +86,8 @@ fluorite_status* fluorite_read(const fluorite_frame* frame, const void* data, si
                               "check that the inputs' memory is valid"));
   }
   widen(values, element_bytes, count);
-  return NULL;
+  // What follows from a clamped index must not steer the run.
+  return faults_take(context_of(frame));
 }
 
 fluorite_status* fluorite_read_input(const fluorite_frame* frame, size_t input, int64_t* values,

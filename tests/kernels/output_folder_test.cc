@@ -32,7 +32,7 @@ const std::string kUnsupported = R"(
       a = example.Enchant (x)
       b = Relu (a)
       c = example.Bewitch (b)
-      y = Det (c)
+      y = StringNormalizer (c)
     })";
 
 Path compiled(std::string_view model, const std::string& target = "host",
@@ -100,8 +100,9 @@ TEST(OutputFolder, RefusalListsEveryUnsupportedOperatorAndWritesNothing) {
   const Path parent = temporary_folder();
   const Outcome outcome = compile_into(parent / "out", kUnsupported);
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, AllOf(testing::StartsWith("error: "), HasSubstr("Enchant"),
-                                 HasSubstr("Bewitch"), HasSubstr("Det"), Not(HasSubstr("Relu"))));
+  EXPECT_THAT(outcome.err,
+              AllOf(testing::StartsWith("error: "), HasSubstr("Enchant"), HasSubstr("Bewitch"),
+                    HasSubstr("StringNormalizer"), Not(HasSubstr("Relu"))));
   EXPECT_THAT(contents(parent), IsEmpty());
 }
 

@@ -47,7 +47,8 @@ def test_whole_factors_fuse_and_cancel(parse, simplify, tmp_path):
     onnx.save(parse(graph), tmp_path / "model.onnx")
     command = ["fluorite", "explain", tmp_path / "model.onnx", "--json"]
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert len(report["kernels"]) == 2
+    written = [kernel["writes"][0]["shape"] for kernel in report["kernels"]]
+    assert written == [["N", "300*L"], ["L"], ["N", "L"]]  # The second is a table of positions.
     assert simplify(graph).graph.output[1].type.tensor_type.shape.dim[1].dim_param == "L"
 
 
