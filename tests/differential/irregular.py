@@ -66,7 +66,7 @@ def cumulate(g, op):
 
 
 def one_hot(g, op):
-    x = g.pick("i", ranks=range(4))
+    x = g.pick("i", ranks=range(5))
     require_not_empty(x)
     values = g.constant([0.5, 2], np.float32)
     x = g.node("Cast", x, to=onnx.TensorProto.INT64)
