@@ -84,7 +84,8 @@ def col2im(g, op):
     rank = g.choice([2, 2, 3])
     taps, strides, dilations = windows(g, rank)
     blocks = [g.randint(1, 4) for _ in taps]
-    pads = [g.randint(0, 1) for _ in 2 * taps]
+    # ONNX Runtime misplaces padded blocks of rank 3.
+    pads = [g.randint(0, 1) if rank == 2 else 0 for _ in 2 * taps]
     axes = zip(blocks, taps, strides, dilations, pads[:rank], pads[rank:], strict=True)
     image = [(n - 1) * s + (k - 1) * d + g.randint(1, s) - b - e for n, k, s, d, b, e in axes]
     require(min(image) > 0)
